@@ -1,0 +1,139 @@
+"""Nearest neighbours and kNN graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphgait import _checks, _native
+from graphgait._checks import Array, Matrix
+from graphgait.graph import Graph
+
+METRICS = ("cosine", "euclidean", "mahalanobis", "gaussian")
+#: From this share of stored entries on, dense products beat the column index.
+_DENSE_ENOUGH = 0.2
+
+
+def knn(
+    x: Any,
+    k: int,
+    metric: str = "cosine",
+    method: str = "exact",
+    *,
+    M: Any = None,
+    sigma: float | None = None,
+    recall: float = 0.95,
+    warm_start: Any = None,
+    seed: int | None = None,
+    num_threads: int | None = None,
+    progress: Callable[[int, int], object] | None = None,
+) -> tuple[Array, Array]:
+    """The `k` nearest other rows of each row, nearest first: int32 indices and float32 scores.
+
+    Scores are similarities for `cosine` and `gaussian` (of width `sigma`, by default 1), and
+    distances for `euclidean` and `mahalanobis` (with the matrix `M`, by default a regularised
+    inverse covariance). Ties go to the lower index.
+
+    `method="approx"` finds at least the share `recall` of the true neighbours, and saves time if
+    `warm_start` holds earlier indices, or a kNN graph, of similar rows. Sparse rows are always
+    searched exactly. `progress(done, total)` is called now and then.
+    """
+    _checks.choice("metric", metric, METRICS)
+    _checks.choice("method", method, ("exact", "approx"))
+    for name, value, owner in (("M", M, "mahalanobis"), ("sigma", sigma, "gaussian")):
+        if value is not None and metric != owner:
+            raise ValueError(f"{name} belongs to metric={owner!r}, not to {metric!r}")
+    rows, k, threads = _checks.matrix("x", x), _checks.count("k", k), _checks.threads(num_threads)
+    n, width = rows.shape
+    if k >= n:
+        raise ValueError(f"k must be less than the number of rows ({n}), not {k}")
+    approximation = None
+    if method == "approx":
+        recall = _checks.real("recall", _checks.positive("recall", recall), most=1.0)
+        approximation = (recall, _checks.resolve_seed(seed), _earlier_indices(warm_start, n, k))
+    sigma = 1.0 if sigma is None else _checks.positive("sigma", sigma)
+
+    if _checks.is_sparse(rows):
+        if metric != "mahalanobis" and rows.nnz < _DENSE_ENOUGH * n * width:
+            parts = _checks.csr_parts(_used_columns(rows), np.float64)
+            return _native.knn_sparse(parts, k, (metric, sigma, None), threads, progress)
+        _native.ensure_memory(float(rows.dtype.itemsize) * n * width, "x as a dense array")
+        rows = rows.toarray()
+    factor = _mahalanobis_factor(rows, M) if metric == "mahalanobis" else None
+    return _native.knn(rows, k, (metric, sigma, factor), approximation, threads, progress)
+
+
+def knn_graph(
+    x: Any, k: int, metric: str = "cosine", method: str = "exact", *, directed: bool = False, **options: Any
+) -> Graph:
+    """An unweighted graph that joins each row to its `k` nearest; takes the options of `knn`.
+
+    Undirected, it holds the union of both directions; directed, each node has `k` edges.
+    """
+    indices, _ = knn(x, k, metric, method, **options)
+    return graph_of(indices, directed, options.get("num_threads"))
+
+
+def graph_of(indices: Array, directed: bool = False, num_threads: int | None = None) -> Graph:
+    """The graph that joins row `i` to each of `indices[i]`."""
+    n, k = indices.shape
+    sources = np.repeat(np.arange(n, dtype=np.int32), k)
+    return Graph.from_edges(sources, indices.ravel(), None, directed, n, num_threads=num_threads)
+
+
+def _used_columns(rows: Matrix) -> Matrix:
+    """Hashed features have far more columns than entries; the empty ones need no index."""
+    if rows.shape[1] <= max(rows.nnz, 1 << 20):
+        return rows
+    used, columns = np.unique(rows.indices, return_inverse=True)
+    return _checks.csr_array(rows.data, columns, rows.indptr, max(len(used), 1))
+
+
+def _earlier_indices(start: Any, n: int, k: int) -> Array | None:
+    if start is None:
+        return None
+    if isinstance(start, Graph):
+        # Up to 2k neighbours of each node; short rows are filled with the node itself.
+        degrees = np.diff(start.indptr)[:, None]
+        offsets = np.arange(min(degrees.max(initial=0), 2 * k))
+        arcs = start.indices.take(start.indptr[:-1, None] + offsets, mode="clip")
+        start = np.where(offsets < degrees, arcs, np.arange(start.num_nodes)[:, None])
+    indices = _checks.integers("warm_start", start, 2, np.int32)
+    if len(indices) != n or (indices.size and not 0 <= indices.min() <= indices.max() < n):
+        raise ValueError(f"warm_start must hold, for each of the {n} rows, numbers of other rows")
+    return indices
+
+
+def _mahalanobis_factor(rows: Array, m: Any) -> Array:
+    """The upper triangular `R` with `M = RᵀR`."""
+    width = rows.shape[1]
+    _native.ensure_memory(32.0 * width * width, "the Mahalanobis matrix")
+    if m is None:
+        m = np.linalg.inv(_regularised_covariance(rows))
+    m = _checks.floats("M", _checks.to_numpy(m), np.float64)
+    if m.shape != (width, width) or not np.isfinite(m).all():
+        raise ValueError(f"M must be a finite {width} × {width} matrix; its shape is {m.shape}")
+    m = (m + m.T) / 2  # the quadratic form sees only the symmetric part
+    try:
+        return _checks.clean(np.linalg.cholesky(m).T, np.float64)
+    except np.linalg.LinAlgError:
+        values, vectors = np.linalg.eigh(m)
+    if values[0] < -1e-6 * abs(values[-1]):
+        raise ValueError(f"M must be positive semidefinite, but has the eigenvalue {values[0]:g}")
+    root = np.sqrt(values.clip(min=0))[:, None] * vectors.T
+    return _checks.clean(np.linalg.qr(root, mode="r"), np.float64)
+
+
+def _regularised_covariance(rows: Array) -> Array:
+    """Each variance is raised by a millionth of itself, so the columns' units do not matter."""
+    with np.errstate(all="ignore"):
+        mean = rows.mean(axis=0, dtype=np.float64)
+        centred = (block - mean for block in np.array_split(rows, rows.size // 2**22 + 1))
+        covariance = sum((block.T @ block for block in centred), np.zeros(1)) / (len(rows) - 1)
+    if not np.isfinite(covariance).all():
+        worst = np.abs(rows).max(axis=1).argmax()
+        raise ValueError(f"row {worst} of x holds NaN, infinity or a value too large to square")
+    variances = covariance.diagonal()
+    return covariance + np.diag(np.where(variances > 0, 1e-6 * variances, 1.0))

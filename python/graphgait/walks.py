@@ -1,0 +1,93 @@
+"""Random walks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from graphgait import _checks, _native
+from graphgait._checks import Array
+from graphgait.graph import GraphLike, as_graph
+
+#: Nodes in a block of walks, unless the caller says otherwise.
+BLOCK_CELLS = 1 << 22
+
+
+class WalkPlan:
+    """A whole set of walks with its seed resolved. Any rows of it can be made at any time."""
+
+    def __init__(
+        self,
+        g: GraphLike,
+        length: int,
+        walks_per_node: int,
+        starts: Any,
+        p: float,
+        q: float,
+        seed: int | None,
+        num_threads: int | None,
+        skip_loops: bool = False,
+    ) -> None:
+        self.graph = as_graph(g)
+        self.length = _checks.count("length", length)
+        self.walks_per_node = _checks.count("walks_per_node", walks_per_node)
+        self.starts = None if starts is None else _checks.integers("starts", starts, 1, np.int64)
+        self.num_starts = self.graph.num_nodes if self.starts is None else len(self.starts)
+        self.num_rows = self.num_starts * self.walks_per_node
+        self.p, self.q, self.seed = p, q, _checks.resolve_seed(seed)
+        self.native = _native.Walks(
+            self.graph._csr,
+            (self.length, p, q, self.seed, skip_loops),
+            self.starts,
+            self.walks_per_node,
+            _checks.threads(num_threads),
+        )
+
+    def blocks(self, batch_size: int | None = None, rows: range | None = None) -> Iterator[Array]:
+        """The walks of `rows`, or all, at most `batch_size` at a time."""
+        _checks.count("the number of walks", self.num_rows, 0)
+        rows = range(self.num_rows) if rows is None else rows
+        size = max(BLOCK_CELLS // self.length, 1) if batch_size is None else batch_size
+        firsts = rows[:: _checks.count("batch_size", size)]
+        return (self.native.rows(first, min(first + size, rows.stop)) for first in firsts)
+
+
+def random_walks(
+    g: GraphLike,
+    length: int = 8,
+    walks_per_node: int = 100,
+    starts: Any = None,
+    p: float = 1.0,
+    q: float = 1.0,
+    seed: int | None = None,
+    num_threads: int | None = None,
+) -> Array:
+    """Random walks as int32 node numbers; row `i * walks_per_node + j` is walk `j` of `starts[i]`.
+
+    `length` counts nodes, the start included, and a walk that reaches a dead end is padded with
+    -1. Steps follow the weights, and node2vec's `p` and `q` exactly. A walk depends on the seed
+    and its row alone.
+    """
+    plan = WalkPlan(g, length, walks_per_node, starts, p, q, seed, num_threads)
+    try:
+        _native.ensure_memory(4.0 * plan.num_rows * plan.length, "the walks")
+        return plan.native.rows(0, plan.num_rows)
+    except MemoryError as error:
+        raise MemoryError(f"{error}; iter_walks and `graphgait walks` stream them") from None
+
+
+def iter_walks(
+    g: GraphLike,
+    length: int = 8,
+    walks_per_node: int = 100,
+    starts: Any = None,
+    p: float = 1.0,
+    q: float = 1.0,
+    seed: int | None = None,
+    num_threads: int | None = None,
+    batch_size: int | None = None,
+) -> Iterator[Array]:
+    """The rows of `random_walks`, in order, `batch_size` walks (by default 16 MB) at a time."""
+    return WalkPlan(g, length, walks_per_node, starts, p, q, seed, num_threads).blocks(batch_size)

@@ -1,0 +1,68 @@
+//! Calling the core: without the GIL, open to Ctrl-C, and with errors as Python's own types.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
+
+use graphgait_core::{Error, Exec, Result, memory, simd};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+
+pub fn to_python(error: Error) -> PyErr {
+    match error {
+        Error::Invalid(_) | Error::Line { .. } => PyValueError::new_err(error.to_string()),
+        Error::TooLarge { .. } => PyMemoryError::new_err(error.to_string()),
+        Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+        Error::Io(error) => error.into(),
+    }
+}
+
+/// Runs `work` with the GIL released.
+pub fn call<T: Send>(
+    py: Python,
+    threads: Option<usize>,
+    work: impl FnOnce(&Exec) -> Result<T> + Send,
+) -> PyResult<T> {
+    call_reporting(py, threads, None, work)
+}
+
+/// The same, calling `progress(done, total)` now and then.
+pub fn call_reporting<T: Send>(
+    py: Python,
+    threads: Option<usize>,
+    progress: Option<&Py<PyAny>>,
+    work: impl FnOnce(&Exec) -> Result<T> + Send,
+) -> PyResult<T> {
+    let raised = OnceLock::new();
+    let poll = |done: usize, total: usize| {
+        let outcome = Python::attach(|py| {
+            py.check_signals()?;
+            progress.map(|report| report.call1(py, (done, total)).map(drop)).transpose()
+        });
+        outcome.map_err(|error| raised.set(error)).is_err()
+    };
+    // A panic would reach Python as a BaseException, which `except Exception` misses.
+    let outcome = py.detach(|| catch_unwind(AssertUnwindSafe(|| work(&Exec::new(threads, &poll)))));
+    match (raised.into_inner(), outcome) {
+        (Some(error), _) => Err(error),
+        (None, Ok(result)) => result.map_err(to_python),
+        (None, Err(_)) => Err(PyRuntimeError::new_err(
+            "graphgait's kernel failed; unless an input was changed during the call, this is a bug",
+        )),
+    }
+}
+
+/// Raises MemoryError if the machine cannot hold this many bytes.
+#[pyfunction]
+pub fn ensure_memory(bytes: f64, what: &str) -> PyResult<()> {
+    memory::ensure(bytes, "").map_err(|error| PyMemoryError::new_err(format!("{what}{error}")))
+}
+
+#[pyfunction]
+pub fn simd_levels() -> Vec<&'static str> {
+    simd::available()
+}
+
+#[pyfunction]
+pub fn force_simd(level: &str) -> PyResult<()> {
+    simd::force(level).map_err(to_python)
+}

@@ -1,0 +1,86 @@
+use graphgait_core::knn::{self as search, Approximation, Metric, Neighbours};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::arrays::{In2, Out2, SparseIn, dense, matrix, slice, sparse};
+use crate::call::call_reporting;
+
+type Found<'py> = (Out2<'py, i32>, Out2<'py, f32>);
+/// The metric's name, the Gaussian kernel's width and the Mahalanobis factor.
+type MetricIn<'py> = (String, f64, Option<In2<'py, f64>>);
+
+#[derive(FromPyObject)]
+pub enum Rows<'py> {
+    Single(In2<'py, f32>),
+    Double(In2<'py, f64>),
+}
+
+fn to_metric<'a>((name, sigma, factor): &'a MetricIn) -> PyResult<Metric<'a>> {
+    Ok(match (name.as_str(), factor) {
+        ("cosine", _) => Metric::Cosine,
+        ("euclidean", _) => Metric::Euclidean,
+        ("gaussian", _) => Metric::Gaussian(*sigma),
+        ("mahalanobis", Some(factor)) => Metric::Mahalanobis(slice(factor)?),
+        _ => return Err(PyValueError::new_err(format!("unknown metric {name:?}"))),
+    })
+}
+
+fn to_arrays(py: Python<'_>, found: Neighbours, k: usize) -> PyResult<Found<'_>> {
+    let shape = [found.indices.len() / k, k];
+    Ok((matrix(py, found.indices, shape)?, matrix(py, found.scores, shape)?))
+}
+
+#[pyfunction]
+pub fn knn<'py>(
+    py: Python<'py>,
+    x: Rows,
+    k: usize,
+    metric: MetricIn,
+    approximation: Option<(f64, u64, Option<In2<i32>>)>,
+    threads: Option<usize>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Found<'py>> {
+    let (metric, progress) = (to_metric(&metric)?, progress.as_ref());
+    let approximation = match &approximation {
+        Some((recall, seed, start)) => Some(Approximation {
+            recall: *recall,
+            seed: *seed,
+            start: start.as_ref().map(dense).transpose()?,
+        }),
+        None => None,
+    };
+    let found = match &x {
+        Rows::Single(x) => {
+            let x = dense::<_, f32>(x)?;
+            call_reporting(py, threads, progress, |exec| {
+                search::knn(x, k, metric, approximation, exec)
+            })?
+        }
+        Rows::Double(x) => {
+            let x = dense::<_, f64>(x)?;
+            call_reporting(py, threads, progress, |exec| {
+                search::knn(x, k, metric, approximation, exec)
+            })?
+        }
+    };
+    to_arrays(py, found, k)
+}
+
+#[pyfunction]
+pub fn knn_sparse<'py>(
+    py: Python<'py>,
+    x: SparseIn<f64>,
+    k: usize,
+    metric: MetricIn,
+    threads: Option<usize>,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Found<'py>> {
+    let (x, metric) = (sparse(&x)?, to_metric(&metric)?);
+    to_arrays(
+        py,
+        call_reporting(py, threads, progress.as_ref(), |exec| {
+            search::knn_sparse(x, k, metric, exec)
+        })?,
+        k,
+    )
+}

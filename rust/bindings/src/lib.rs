@@ -1,0 +1,47 @@
+//! `graphgait._native`: arrays in and out, errors and signals. The algorithms are in the core
+//! crate, and the Python layer brings every array into the exact type and layout taken here.
+
+mod arrays;
+mod call;
+mod graph;
+mod knn;
+mod store;
+mod text;
+mod training;
+mod walks;
+
+use pyo3::prelude::*;
+
+#[pymodule]
+mod _native {
+    use graphgait_core::limits;
+
+    #[pymodule_export]
+    use crate::call::{ensure_memory, force_simd, simd_levels};
+    #[pymodule_export]
+    use crate::graph::Csr;
+    #[pymodule_export]
+    use crate::knn::{knn, knn_sparse};
+    #[pymodule_export]
+    use crate::store::{Stored, checksum, write_arrays};
+    #[pymodule_export]
+    use crate::text::{Names, Text, order_ids, parse_number, unguarded};
+    #[pymodule_export]
+    use crate::training::{
+        gated_sum, pattern_triples, receptive_terms, relabel, sample_arcs, sparse_times_dense,
+    };
+    #[pymodule_export]
+    use crate::walks::{Walks, anonymize, pattern_count, patterns};
+
+    #[pymodule_export]
+    #[expect(non_upper_case_globals)]
+    const __version__: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const MAX_NODES: usize = limits::MAX_NODES;
+    #[pymodule_export]
+    const MAX_WALK_LENGTH: usize = limits::MAX_WALK_LENGTH;
+    #[pymodule_export]
+    const MAX_PATTERN_LENGTH: usize = limits::MAX_PATTERN_LENGTH;
+    #[pymodule_export]
+    const MAX_LINE_BYTES: usize = limits::MAX_LINE_BYTES;
+}

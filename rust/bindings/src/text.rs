@@ -1,0 +1,222 @@
+use std::io::Read;
+
+use graphgait_core::Error;
+use graphgait_core::text::{self, Comments, Dialect, Ids, Layout, Row, Source};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyList};
+
+use crate::arrays::{In, In2, Out, dense, slice, vector};
+use crate::call::{call, to_python};
+use crate::graph::{Csr, direction};
+use crate::knn::Rows;
+
+/// A Python stream of bytes.
+struct Stream(Py<PyAny>);
+
+impl Read for Stream {
+    fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+        let read = Python::attach(|py| -> PyResult<_> {
+            let bytes = self.0.bind(py).call_method1("read", (buffer.len(),))?;
+            Ok(bytes.cast::<PyBytes>()?.as_bytes().read(buffer)?)
+        });
+        // Wrapped as it is: the exception comes out again unchanged.
+        read.map_err(std::io::Error::other)
+    }
+}
+
+/// A line's number, its fields, and whether it starts with `#` or `%`.
+type RowOut = (usize, Vec<String>, bool);
+
+fn row_out(row: Row) -> RowOut {
+    (row.line, row.fields, row.marked)
+}
+
+/// The delimiter, and whether every line that starts with `#` or `%` is a comment.
+fn to_dialect((delimiter, all_comments): (Option<u8>, bool)) -> Dialect {
+    Dialect { delimiter, comments: if all_comments { Comments::All } else { Comments::Spaced } }
+}
+
+#[derive(FromPyObject)]
+struct LayoutIn {
+    dialect: (Option<u8>, bool),
+    first_line: usize,
+    fields: [usize; 2],
+    ids: Vec<usize>,
+    numbers: Vec<usize>,
+    decimal_comma: bool,
+    header: Vec<String>,
+    doubt_marked: bool,
+}
+
+impl LayoutIn {
+    fn into_layout(self, weights: bool) -> Layout {
+        let Self { dialect, first_line, fields, ids, numbers, decimal_comma, header, doubt_marked } =
+            self;
+        Layout {
+            dialect: to_dialect(dialect),
+            first_line,
+            fields,
+            ids,
+            numbers,
+            weights,
+            decimal_comma,
+            header,
+            doubt_marked,
+        }
+    }
+}
+
+/// An array of integers, or a list of strings.
+fn ids_out(py: Python<'_>, ids: Ids) -> PyResult<Bound<'_, PyAny>> {
+    Ok(match ids {
+        Ids::Integers(values) => vector::<i64, i64>(py, values).into_any(),
+        texts => PyList::new(py, texts.texts())?.into_any(),
+    })
+}
+
+type TableOut<'py> = (Bound<'py, PyAny>, Out<'py, i32>, Out<'py, f64>, Option<RowOut>);
+
+/// A text file that can be previewed, and then read once.
+#[pyclass(module = "graphgait._native")]
+pub struct Text(Option<Source>);
+
+impl Text {
+    fn source(&mut self) -> PyResult<&mut Source> {
+        self.0.as_mut().ok_or_else(already_read)
+    }
+
+    fn take(&mut self) -> PyResult<Source> {
+        self.0.take().ok_or_else(already_read)
+    }
+}
+
+fn already_read() -> PyErr {
+    PyValueError::new_err("the file has been read")
+}
+
+#[pymethods]
+impl Text {
+    #[new]
+    fn new(stream: Py<PyAny>) -> PyResult<Self> {
+        Ok(Self(Some(Source::new(Stream(stream)).map_err(to_python)?)))
+    }
+
+    fn head(&mut self, size: usize) -> PyResult<String> {
+        let head = self.source()?.head();
+        Ok(String::from_utf8_lossy(&head[..size.min(head.len())]).into_owned())
+    }
+
+    fn preview(&mut self, dialect: (Option<u8>, bool), limit: usize) -> PyResult<Vec<RowOut>> {
+        let rows = self.source()?.preview(to_dialect(dialect), limit).map_err(to_python)?;
+        Ok(rows.into_iter().map(row_out).collect())
+    }
+
+    fn rows(
+        &mut self,
+        py: Python,
+        dialect: (Option<u8>, bool),
+        first_line: usize,
+    ) -> PyResult<Vec<RowOut>> {
+        let source = self.take()?;
+        let rows = call(py, None, |exec| source.rows(to_dialect(dialect), first_line, exec))?;
+        Ok(rows.into_iter().map(row_out).collect())
+    }
+
+    /// The ids, each row's numbers among them, the values, and the first doubtful comment.
+    fn table<'py>(&mut self, py: Python<'py>, layout: LayoutIn) -> PyResult<TableOut<'py>> {
+        let source = self.take()?;
+        let table = call(py, None, |exec| layout.into_layout(false).read(source, exec))?;
+        Ok((
+            ids_out(py, table.ids)?,
+            vector(py, table.nodes),
+            vector(py, table.numbers),
+            table.doubtful.map(row_out),
+        ))
+    }
+
+    /// The graph, its ids, the number of edges listed, and the first doubtful comment.
+    fn graph<'py>(
+        &mut self,
+        py: Python<'py>,
+        layout: LayoutIn,
+        directed: bool,
+    ) -> PyResult<(Csr, Bound<'py, PyAny>, usize, Option<RowOut>)> {
+        let (source, layout) = (self.take()?, layout.into_layout(true));
+        let (graph, table, listed) = call(py, None, |exec| {
+            let mut table = layout.read(source, exec)?;
+            let listed = table.nodes.len() / 2;
+            let graph = table
+                .take_edges(!layout.numbers.is_empty())?
+                .build(direction(Some(directed)), exec)?;
+            Ok((graph, table, listed))
+        })?;
+        Ok((Csr(graph), ids_out(py, table.ids)?, listed, table.doubtful.map(row_out)))
+    }
+}
+
+#[pyfunction]
+pub fn order_ids(py: Python<'_>, names: Vec<String>) -> PyResult<(Bound<'_, PyAny>, Out<'_, i32>)> {
+    let (ids, numbers) = call(py, None, |exec| text::order_ids(&names, exec))?;
+    Ok((ids_out(py, ids)?, vector(py, numbers)))
+}
+
+#[pyfunction]
+pub fn parse_number(field: &str, decimal_comma: bool) -> Option<f64> {
+    text::parse_number(field.as_bytes(), decimal_comma)
+}
+
+#[pyfunction]
+pub fn unguarded(id: &str) -> &str {
+    &id[id.len() - text::unguarded(id.as_bytes()).len()..]
+}
+
+#[derive(FromPyObject)]
+enum IdsIn<'py> {
+    Integers(In<'py, i64>),
+    Texts(Vec<String>),
+}
+
+/// Ids as they are written in one text format.
+#[pyclass(frozen, module = "graphgait._native")]
+pub struct Names(text::Names);
+
+#[pymethods]
+impl Names {
+    #[new]
+    fn new(ids: IdsIn, delimiter: u8) -> PyResult<Self> {
+        let mut names = text::Names::new(delimiter);
+        match ids {
+            IdsIn::Integers(ids) => slice(&ids)?.iter().for_each(|&id| names.push_integer(id)),
+            IdsIn::Texts(ids) => ids.iter().try_for_each(|id| names.push(id)).map_err(to_python)?,
+        }
+        Ok(Self(names))
+    }
+
+    /// Calls `write` with the bytes of one line for each row of `nodes` and `values`.
+    fn write(
+        &self,
+        py: Python,
+        write: Py<PyAny>,
+        nodes: In2<i32>,
+        values: Rows,
+        threads: Option<usize>,
+    ) -> PyResult<()> {
+        let nodes = dense(&nodes)?;
+        let write = |text: Vec<u8>| {
+            let written =
+                Python::attach(|py| write.call1(py, (vector::<u8, u8>(py, text),)).map(drop));
+            written.map_err(|error| Error::Io(std::io::Error::other(error)))
+        };
+        match &values {
+            Rows::Single(values) => {
+                let values = dense::<_, f32>(values)?;
+                call(py, threads, |exec| self.0.format(nodes, values, exec, write))
+            }
+            Rows::Double(values) => {
+                let values = dense::<_, f64>(values)?;
+                call(py, threads, |exec| self.0.format(nodes, values, exec, write))
+            }
+        }
+    }
+}

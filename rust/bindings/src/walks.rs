@@ -1,0 +1,98 @@
+use graphgait_core::pattern::{self, Catalog};
+use graphgait_core::walk::{Law, Starts, random_walks};
+use pyo3::prelude::*;
+
+use crate::arrays::{In, In2, Out, Out2, dense, matrix, slice, vector};
+use crate::call::{call, to_python};
+use crate::graph::Csr;
+
+/// A whole set of walks, of which any rows can be asked for.
+#[pyclass(frozen, module = "graphgait._native")]
+pub struct Walks {
+    pub graph: Py<Csr>,
+    pub law: Law,
+    pub per_start: usize,
+    nodes: Option<Vec<i64>>,
+    pub threads: Option<usize>,
+}
+
+impl Walks {
+    fn starts(&self) -> Starts<'_> {
+        Starts { nodes: self.nodes.as_deref(), per_start: self.per_start }
+    }
+}
+
+type DistributionOut<'py> = (Out<'py, i64>, Out<'py, i32>, Out<'py, f64>, Out<'py, u64>);
+
+#[pymethods]
+impl Walks {
+    #[new]
+    fn new(
+        graph: Py<Csr>,
+        law: (usize, f64, f64, u64, bool),
+        starts: Option<In<i64>>,
+        per_start: usize,
+        threads: Option<usize>,
+    ) -> PyResult<Self> {
+        let (length, p, q, seed, skip_loops) = law;
+        let nodes = starts.as_ref().map(slice).transpose()?.map(<[i64]>::to_vec);
+        let walks =
+            Self { graph, law: Law { length, p, q, seed, skip_loops }, per_start, nodes, threads };
+        walks
+            .law
+            .check()
+            .and_then(|()| walks.starts().check(&walks.graph.get().0))
+            .map_err(to_python)?;
+        Ok(walks)
+    }
+
+    /// The walks of rows `start..stop`.
+    fn rows<'py>(&self, py: Python<'py>, start: usize, stop: usize) -> PyResult<Out2<'py, i32>> {
+        let graph = &self.graph.get().0;
+        let walks = call(py, self.threads, |exec| {
+            random_walks(graph, self.law, self.starts(), start..stop, exec)
+        })?;
+        matrix(py, walks, [stop - start, self.law.length])
+    }
+
+    /// The pattern shares of starts `start..stop` in CSR, and the count of each pattern.
+    fn distribution<'py>(
+        &self,
+        py: Python<'py>,
+        start: usize,
+        stop: usize,
+    ) -> PyResult<DistributionOut<'py>> {
+        let graph = &self.graph.get().0;
+        let found = call(py, self.threads, |exec| {
+            pattern::walk_distribution(graph, self.law, self.starts(), start..stop, exec)
+        })?;
+        Ok((
+            vector(py, found.indptr),
+            vector(py, found.columns),
+            vector(py, found.shares),
+            vector(py, found.totals),
+        ))
+    }
+}
+
+#[pyfunction]
+pub fn anonymize<'py>(
+    py: Python<'py>,
+    walks: In2<i32>,
+    threads: Option<usize>,
+) -> PyResult<Out2<'py, i32>> {
+    let walks = dense(&walks)?;
+    let labels = call(py, threads, |exec| pattern::anonymize(walks.values, walks.columns, exec))?;
+    matrix(py, labels, [walks.rows, walks.columns])
+}
+
+#[pyfunction]
+pub fn pattern_count(length: usize) -> PyResult<usize> {
+    Ok(Catalog::new(length).map_err(to_python)?.count())
+}
+
+#[pyfunction]
+pub fn patterns(py: Python<'_>, length: usize) -> PyResult<Out2<'_, i32>> {
+    let catalog = Catalog::new(length).map_err(to_python)?;
+    matrix(py, call(py, Some(1), |_| Ok(catalog.patterns()))?, [catalog.count(), length])
+}

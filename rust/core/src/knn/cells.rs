@@ -1,0 +1,98 @@
+//! A partition of the rows around k-means centres.
+
+use super::Search;
+use super::codes::{Block, Codes, STRIP};
+use super::exact::{Table, at_most, lane_minima};
+use crate::exec::ranges;
+use crate::rng::Stream;
+use crate::simd::vectorized;
+use crate::{Exec, Result, narrow};
+
+const SAMPLES_PER_CENTRE: usize = 24;
+const ROUNDS: usize = 3;
+
+/// The position and the value of the least estimate.
+#[inline(always)]
+pub(super) fn nearest(estimates: &[f32]) -> (usize, f32) {
+    let least = lane_minima(estimates)
+        .iter()
+        .fold(i32::MAX, |a, b| a.min(b.to_bits().cast_signed().max(0)));
+    let least = f32::from_bits(least.cast_unsigned());
+    let mut strips =
+        estimates.as_chunks::<STRIP>().0.iter().map(|strip| at_most(strip, least)).enumerate();
+    let found = strips.find(|&(_, bits)| bits != 0);
+    (found.map_or(0, |(strip, bits)| strip * STRIP + bits.trailing_zeros() as usize), least)
+}
+
+/// The nearest centre of each of the given points.
+fn assign(codes: &Codes, points: &[usize], centres: &Block, exec: &Exec) -> Result<Vec<usize>> {
+    let mut homes = vec![0; points.len()];
+    exec.for_each(homes.chunks_mut(512).zip(points.chunks(512)), |(homes, points)| {
+        Table::each_row(
+            points.len(),
+            |i| codes.point(points[i]),
+            centres,
+            exec,
+            #[inline(always)]
+            |i, estimates| {
+                homes[i] = nearest(estimates).0;
+            },
+        )
+    })?;
+    Ok(homes)
+}
+
+/// Up to `count` centres, by a few of Lloyd's rounds on a sample.
+pub(super) fn centres(
+    search: &Search,
+    codes: &Codes,
+    count: usize,
+    stream: &mut Stream,
+) -> Result<Codes> {
+    let dim = search.space.dim();
+    let stretch = (codes.len() / (count * SAMPLES_PER_CENTRE)).max(1);
+    let sample: Vec<usize> =
+        ranges(codes.len(), stretch).map(|run| run.start + stream.below(run.len())).collect();
+    let first: Vec<usize> =
+        stream.distinct(count, sample.len()).into_iter().map(|i| sample[i]).collect();
+    let mut centres =
+        means(codes, &first, &(0..first.len()).collect::<Vec<_>>(), first.len(), dim)?;
+    for _ in 0..ROUNDS {
+        let homes = assign(codes, &sample, &Block::of_all(&centres)?, search.exec)?;
+        centres = means(codes, &sample, &homes, centres.len(), dim)?;
+    }
+    Ok(centres)
+}
+
+/// The mean of each cell that has points.
+fn means(
+    codes: &Codes,
+    points: &[usize],
+    homes: &[usize],
+    cells: usize,
+    dim: usize,
+) -> Result<Codes> {
+    let (mut sums, mut sizes) = (vec![0.0; cells * dim], vec![0; cells]);
+    vectorized(
+        #[inline(always)]
+        || {
+            for (&point, &home) in points.iter().zip(homes) {
+                codes.add_to(point, &mut sums[home * dim..][..dim]);
+                sizes[home] += 1;
+            }
+        },
+    );
+    let filled = sums.chunks(dim).zip(sizes).filter(|&(_, size)| size > 0);
+    let mut means: Vec<f64> =
+        filled.flat_map(|(sum, size)| sum.iter().map(move |v| v / f64::from(size))).collect();
+    Codes::of_points(&mut means, dim)
+}
+
+/// The members of each of `cells` cells, ascending.
+pub(super) fn members(homes: &[u32], cells: usize) -> Vec<Vec<u32>> {
+    let mut members = vec![Vec::new(); cells];
+    for (i, &home) in homes.iter().enumerate() {
+        members[home as usize].push(narrow(i));
+    }
+    members
+}

@@ -1,0 +1,256 @@
+//! Points rounded to 16-bit integers, whose products are exact and twice as fast as `f32`'s.
+
+use super::Search;
+use super::shortlist::Margin;
+use super::space::{dot, sum};
+use crate::exec::ranges;
+use crate::memory::zeroed;
+use crate::simd::{prefetch_all, vectorized};
+use crate::{NONE, Result, narrow, single};
+
+/// Rows that lie side by side in a [`Block`]; a tile of products is this wide.
+pub(super) const STRIP: usize = 32;
+/// The norm of each code. Products of two then fit in 32 bits.
+const CODE_NORM: f64 = 32767.0;
+
+/// One row of codes, two in each word. The squared distance between two points is estimated as
+/// `a.norm + b.norm - a.scale * b.scale * dot(a, b)`.
+#[derive(Clone, Copy)]
+pub(super) struct Point<'a> {
+    /// Word `t` is `words[t * stride]`.
+    pub(super) words: &'a [u32],
+    pub(super) stride: usize,
+    pub(super) scale: f32,
+    pub(super) norm: f32,
+}
+
+/// Codes, one row after the other.
+pub(super) struct Codes {
+    /// Words in a row.
+    pub(super) width: usize,
+    words: Vec<u32>,
+    scales: Vec<f32>,
+    norms: Vec<f32>,
+}
+
+/// Rounds `point`. Returns the size of one unit of the code, its squared norm in such units,
+/// and the rounding error relative to that norm.
+#[inline(always)]
+fn encode(point: &mut [f64], words: &mut [u32]) -> [f64; 3] {
+    // Adding this leaves the nearest integer in the low bits, in any vector instruction set.
+    const SHIFT: f64 = (3_u64 << 51) as f64;
+    let unit = dot(point, point).sqrt() / CODE_NORM;
+    let per_unit = if unit.is_normal() { unit.recip() } else { 0.0 };
+    for (code, value) in
+        bytemuck::cast_slice_mut::<u32, u16>(words).iter_mut().zip(point.iter_mut())
+    {
+        *value *= per_unit;
+        *code = u16::try_from((*value + SHIFT).to_bits() & 0xffff).unwrap_or_default();
+    }
+    let rounded = |value: f64| (value + SHIFT) - SHIFT;
+    let norm = sum(point, point, |v, _| rounded(v) * rounded(v));
+    let error = sum(point, point, |v, _| (rounded(v) - v) * (rounded(v) - v));
+    [unit, norm, (error / norm.max(1.0)).sqrt()]
+}
+
+/// The median of each coordinate over a few rows: near the bulk, whatever the outliers.
+fn centre(search: &Search) -> Vec<f64> {
+    let dim = search.space.dim();
+    let sample = search.rows.iter().step_by(search.rows.len().div_ceil(63));
+    let mut points = vec![0.0; sample.len() * dim];
+    sample.zip(points.chunks_mut(dim)).for_each(|(&row, point)| search.space.embed(row, point));
+    let median = |column| {
+        let mut values: Vec<f64> = points[column..].iter().step_by(dim).copied().collect();
+        let middle = values.len() / 2;
+        *values.select_nth_unstable_by(middle, f64::total_cmp).1
+    };
+    (0..dim).map(median).collect()
+}
+
+impl Codes {
+    fn zeroed(len: usize, dim: usize) -> Result<Self> {
+        let width = dim.div_ceil(2);
+        let words = zeroed(&[len, width], "the search's copy of x")?;
+        Ok(Self { width, words, scales: vec![0.0; len], norms: vec![0.0; len] })
+    }
+
+    fn set_size(&mut self, i: usize, unit: f64, norm: f64) {
+        self.scales[i] = single(unit * std::f64::consts::SQRT_2);
+        self.norms[i] = single(unit * unit * norm);
+    }
+
+    /// Codes for the rows of a search, centred and scaled into the unit ball.
+    pub(super) fn of(search: &Search) -> Result<(Self, Margin)> {
+        let (len, dim, centre) = (search.rows.len(), search.space.dim(), centre(search));
+        let mut codes = Self::zeroed(len, dim)?;
+        let mut sizes: Vec<[f64; 3]> = zeroed(&[len], "the search's copy of x")?;
+        let step = ((1 << 16) / dim).max(1);
+        let parts = codes.words.chunks_mut(step * codes.width).zip(sizes.chunks_mut(step));
+        let items = parts.zip(search.rows.chunks(step));
+        search.exec.for_each_with(
+            items,
+            || vec![0.0; dim],
+            |point, ((words, sizes), rows)| {
+                for ((words, size), &row) in words.chunks_mut(dim.div_ceil(2)).zip(sizes).zip(rows)
+                {
+                    search.space.embed(row, point);
+                    *size = vectorized(
+                        #[inline(always)]
+                        || {
+                            point
+                                .iter_mut()
+                                .zip(&centre)
+                                .for_each(|(value, centre)| *value -= centre);
+                            encode(point, words)
+                        },
+                    );
+                }
+                Ok(())
+            },
+        )?;
+        let largest = |field: usize| sizes.iter().fold(0.0, |a: f64, size| a.max(size[field]));
+        let radius = (largest(0) * CODE_NORM).max(1e-300);
+        for (i, size) in sizes.iter().enumerate() {
+            codes.set_size(i, size[0] / radius, size[1]);
+        }
+        Ok((codes, Margin::new(largest(2), search.space.noise() / radius)))
+    }
+
+    /// Codes for points that are already in the units of other codes.
+    pub(super) fn of_points(points: &mut [f64], dim: usize) -> Result<Self> {
+        let mut codes = Self::zeroed(points.len() / dim, dim)?;
+        for (i, point) in points.chunks_mut(dim).enumerate() {
+            let words = &mut codes.words[i * codes.width..][..codes.width];
+            let [unit, norm, _] = vectorized(
+                #[inline(always)]
+                || encode(point, words),
+            );
+            codes.set_size(i, unit, norm);
+        }
+        Ok(codes)
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.scales.len()
+    }
+
+    #[inline(always)]
+    pub(super) fn point(&self, i: usize) -> Point<'_> {
+        let words = &self.words[i * self.width..][..self.width];
+        Point { words, stride: 1, scale: self.scales[i], norm: self.norms[i] }
+    }
+
+    #[inline(always)]
+    fn values(&self, i: usize) -> &[i16] {
+        bytemuck::cast_slice(self.point(i).words)
+    }
+
+    /// Adds point `i` to `total`.
+    #[inline(always)]
+    pub(super) fn add_to(&self, i: usize, total: &mut [f64]) {
+        let unit = f64::from(self.scales[i]) / std::f64::consts::SQRT_2;
+        total
+            .iter_mut()
+            .zip(self.values(i))
+            .for_each(|(sum, &code)| *sum += unit * f64::from(code));
+    }
+
+    /// The estimates from point `i` to some others: the same bits as a tile gives.
+    pub(super) fn estimates(&self, i: usize, others: &[usize], mut visit: impl FnMut(usize, f32)) {
+        others.iter().for_each(|&j| prefetch_all(self.values(j)));
+        vectorized(
+            #[inline(always)]
+            || {
+                for &j in others {
+                    let products = self.values(i).iter().zip(self.values(j));
+                    let dot = products
+                        .fold(0_i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b)));
+                    visit(
+                        j,
+                        estimate(
+                            [self.norms[i], self.norms[j]],
+                            [self.scales[i], self.scales[j]],
+                            dot,
+                        ),
+                    );
+                }
+            },
+        );
+    }
+}
+
+/// The same in both directions and on every CPU.
+#[inline(always)]
+pub(super) fn estimate(norms: [f32; 2], scales: [f32; 2], dot: i32) -> f32 {
+    (norms[0] + norms[1]) - (scales[0] * scales[1]) * dot as f32
+}
+
+/// One word of each row of a strip.
+#[derive(Clone, Copy)]
+#[repr(C, align(64))]
+pub(super) struct Line(pub(super) [u32; STRIP]);
+
+// SAFETY: integers without padding.
+unsafe impl bytemuck::Zeroable for Line {}
+// SAFETY: as above.
+unsafe impl bytemuck::Pod for Line {}
+
+/// Codes in strips, as the tile kernel reads its columns. Padding has a norm of NaN, so that no
+/// estimate to it passes any limit.
+pub(super) struct Block {
+    pub(super) len: usize,
+    pub(super) width: usize,
+    pub(super) lines: Vec<Line>,
+    pub(super) scales: Vec<[f32; STRIP]>,
+    pub(super) norms: Vec<[f32; STRIP]>,
+    /// What the caller calls each point; [`NONE`] for padding.
+    pub(super) names: Vec<u32>,
+}
+
+impl Block {
+    pub(super) fn new(codes: &Codes, members: &[u32], name: impl Fn(u32) -> u32) -> Result<Self> {
+        let (strips, width) = (members.len().div_ceil(STRIP), codes.width);
+        let mut block = Self {
+            len: members.len(),
+            width,
+            lines: zeroed(&[strips, width], "the search's copy of x")?,
+            scales: vec![[0.0; STRIP]; strips],
+            norms: vec![[f32::NAN; STRIP]; strips],
+            names: vec![NONE; strips * STRIP],
+        };
+        for (i, &member) in members.iter().enumerate() {
+            if let Some(&later) = members.get(i + 8) {
+                prefetch_all(codes.point(later as usize).words);
+            }
+            let (point, strip, lane) = (codes.point(member as usize), i / STRIP, i % STRIP);
+            for (line, &word) in block.lines[strip * width..].iter_mut().zip(point.words) {
+                line.0[lane] = word;
+            }
+            (block.scales[strip][lane], block.norms[strip][lane]) = (point.scale, point.norm);
+            block.names[i] = name(member);
+        }
+        Ok(block)
+    }
+
+    /// All of `codes`, named by position.
+    pub(super) fn of_all(codes: &Codes) -> Result<Self> {
+        Self::new(codes, &(0..narrow(codes.len())).collect::<Vec<_>>(), |i| i)
+    }
+
+    #[inline(always)]
+    pub(super) fn point(&self, i: usize) -> Point<'_> {
+        let (strip, lane) = (i / STRIP, i % STRIP);
+        let words: &[u32] = bytemuck::cast_slice(&self.lines[strip * self.width..][..self.width]);
+        Point {
+            words: &words[lane..],
+            stride: STRIP,
+            scale: self.scales[strip][lane],
+            norm: self.norms[strip][lane],
+        }
+    }
+}
+
+/// Consecutive positions, in groups of at most `size`.
+pub(super) fn runs(len: usize, size: usize) -> Vec<Vec<u32>> {
+    ranges(len, size).map(|run| run.map(narrow).collect()).collect()
+}

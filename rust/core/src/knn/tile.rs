@@ -1,0 +1,146 @@
+//! The product kernel: estimates from a few points to a strip of a block, in registers.
+//!
+//! It is written here because the matrix crates have no 16-bit integer product, and because
+//! comparing estimates with their limits before they leave the registers is half of the speed.
+
+use super::codes::{Block, Line, Point, STRIP, estimate};
+use crate::simd::{self, Level};
+
+/// Points in a tile.
+const HEIGHT: usize = 8;
+
+/// The vector operations of one instruction set. Only [`sweep`] names an implementation, and
+/// only one that the CPU has, which is what makes their intrinsics safe.
+pub(super) trait Vectors {
+    /// 32-bit lanes in a vector.
+    const LANES: usize;
+    /// Points whose sums fit in the registers at once.
+    const POINTS: usize;
+    type Words: Copy;
+    type Sums: Copy;
+
+    fn zero() -> Self::Sums;
+    fn load(words: &[u32]) -> Self::Words;
+    fn splat(word: u32) -> Self::Words;
+    /// Adds, in each lane, the products of the two pairs of 16-bit codes.
+    fn add_products(sums: Self::Sums, a: Self::Words, b: Self::Words) -> Self::Sums;
+    fn store(sums: Self::Sums, to: &mut [i32]);
+    /// A bit for each value that is at most its limit.
+    fn at_most(values: &[f32; STRIP], limits: &[f32; STRIP]) -> u32;
+}
+
+/// Takes the estimates of a sweep.
+pub(super) trait Sink {
+    /// The estimates from the `i`-th point to the given strip.
+    fn take<V: Vectors>(&mut self, i: usize, strip: usize, estimates: &[f32; STRIP]);
+}
+
+/// Estimates the distances from `count` points to all of a block.
+pub(super) fn sweep<'a>(
+    count: usize,
+    point: impl Fn(usize) -> Point<'a>,
+    block: &Block,
+    sink: &mut impl Sink,
+) {
+    match simd::level() {
+        Level::Portable => sweep_with::<portable::Portable>(count, point, block, sink),
+        // SAFETY: `level` returns only what the CPU has.
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2 => unsafe {
+            simd::with_avx2(
+                #[inline(always)]
+                || sweep_with::<x86::Avx2>(count, point, block, sink),
+            );
+        },
+        // SAFETY: as above.
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512 => unsafe {
+            simd::with_avx512(
+                #[inline(always)]
+                || sweep_with::<x86::Avx512>(count, point, block, sink),
+            );
+        },
+        #[cfg(target_arch = "aarch64")]
+        Level::Neon => sweep_with::<neon::Neon>(count, point, block, sink),
+    }
+}
+
+#[inline(always)]
+fn sweep_with<'a, V: Vectors>(
+    count: usize,
+    point: impl Fn(usize) -> Point<'a>,
+    block: &Block,
+    sink: &mut impl Sink,
+) {
+    // The tile's points, interleaved, so that the inner loop reads two plain streams.
+    let mut words = vec![[0; HEIGHT]; block.width];
+    let mut dots = [[0; STRIP]; HEIGHT];
+    for first in (0..count).step_by(HEIGHT) {
+        let height = HEIGHT.min(count - first);
+        let (mut scales, mut norms) = ([0.0; HEIGHT], [0.0; HEIGHT]);
+        for r in 0..height {
+            let point = point(first + r);
+            (scales[r], norms[r]) = (point.scale, point.norm);
+            for (t, words) in words.iter_mut().enumerate() {
+                words[r] = point.words[t * point.stride];
+            }
+        }
+        for (strip, lines) in block.lines.chunks_exact(block.width).enumerate() {
+            products::<V>(&words, lines, &mut dots);
+            let (other_scales, other_norms) = (block.scales[strip], block.norms[strip]);
+            for r in 0..height {
+                let mut estimates = [0.0; STRIP];
+                for lane in 0..STRIP {
+                    estimates[lane] = estimate(
+                        [norms[r], other_norms[lane]],
+                        [scales[r], other_scales[lane]],
+                        dots[r][lane],
+                    );
+                }
+                sink.take::<V>(first + r, strip, &estimates);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn products<V: Vectors>(
+    words: &[[u32; HEIGHT]],
+    lines: &[Line],
+    dots: &mut [[i32; STRIP]; HEIGHT],
+) {
+    for top in (0..HEIGHT).step_by(V::POINTS) {
+        for left in (0..STRIP).step_by(2 * V::LANES) {
+            let mut sums = [[V::zero(); 2]; HEIGHT];
+            for (words, line) in words.iter().zip(lines) {
+                let columns = [V::load(&line.0[left..]), V::load(&line.0[left + V::LANES..])];
+                for r in 0..V::POINTS {
+                    let word = V::splat(words[top + r]);
+                    sums[r] = [
+                        V::add_products(sums[r][0], word, columns[0]),
+                        V::add_products(sums[r][1], word, columns[1]),
+                    ];
+                }
+            }
+            for r in 0..V::POINTS {
+                V::store(sums[r][0], &mut dots[top + r][left..]);
+                V::store(sums[r][1], &mut dots[top + r][left + V::LANES..]);
+            }
+        }
+    }
+}
+
+/// Calls `visit` with the position of each set bit.
+#[inline(always)]
+pub(super) fn each_bit(mut bits: u32, mut visit: impl FnMut(usize)) {
+    while bits != 0 {
+        visit(bits.trailing_zeros() as usize % STRIP);
+        bits &= bits - 1;
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod neon;
+mod portable;
+#[cfg(target_arch = "x86_64")]
+mod x86;

@@ -1,0 +1,129 @@
+//! The choice of vector instructions at run time.
+
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::{Error, Result};
+
+/// A set of vector instructions.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Level {
+    /// What the compiler makes of plain loops for the baseline CPU.
+    Portable,
+    /// AVX2.
+    #[cfg(target_arch = "x86_64")]
+    Avx2,
+    /// AVX-512 F, BW, DQ and VL, with VNNI.
+    #[cfg(target_arch = "x86_64")]
+    Avx512,
+    /// Arm's Advanced SIMD.
+    #[cfg(target_arch = "aarch64")]
+    Neon,
+}
+
+const LEVELS: &[(Level, &str)] = &[
+    (Level::Portable, "portable"),
+    #[cfg(target_arch = "x86_64")]
+    (Level::Avx2, "avx2"),
+    #[cfg(target_arch = "x86_64")]
+    (Level::Avx512, "avx512"),
+    #[cfg(target_arch = "aarch64")]
+    (Level::Neon, "neon"),
+];
+
+/// A position in `LEVELS`, or `usize::MAX` before the first use.
+static CHOSEN: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+fn supported(level: Level) -> bool {
+    match level {
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2 => {
+            is_x86_feature_detected!("avx2")
+                && is_x86_feature_detected!("bmi1")
+                && is_x86_feature_detected!("bmi2")
+                && is_x86_feature_detected!("popcnt")
+        }
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512 => {
+            is_x86_feature_detected!("avx512f")
+                && is_x86_feature_detected!("avx512bw")
+                && is_x86_feature_detected!("avx512dq")
+                && is_x86_feature_detected!("avx512vl")
+                && is_x86_feature_detected!("avx512vnni")
+        }
+        _ => true,
+    }
+}
+
+/// The names of the levels that this CPU has, slowest first.
+pub fn available() -> Vec<&'static str> {
+    let usable = LEVELS.iter().take_while(|(level, _)| supported(*level));
+    usable.map(|(_, name)| *name).collect()
+}
+
+/// Uses the named level from now on.
+pub fn force(name: &str) -> Result<()> {
+    let names = available();
+    let position = names.iter().position(|&n| n == name).ok_or_else(|| {
+        Error::Invalid(format!("this CPU has the levels {names:?}, not {name:?}"))
+    })?;
+    CHOSEN.store(position, Relaxed);
+    Ok(())
+}
+
+/// The level in use, which this CPU is known to have.
+#[inline]
+pub fn level() -> Level {
+    if CHOSEN.load(Relaxed) == usize::MAX {
+        CHOSEN.store(available().len() - 1, Relaxed);
+    }
+    LEVELS[CHOSEN.load(Relaxed)].0
+}
+
+/// Runs `work` compiled for the level in use. The closure, and all that it calls in its hot
+/// loops, must be `#[inline(always)]` to be compiled that way.
+#[inline(always)]
+pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
+    match level() {
+        // SAFETY: `level` returns only what the CPU has.
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx2 => unsafe { with_avx2(work) },
+        // SAFETY: as above.
+        #[cfg(target_arch = "x86_64")]
+        Level::Avx512 => unsafe { with_avx512(work) },
+        _ => work(),
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2,bmi1,bmi2,popcnt")]
+pub(crate) fn with_avx2<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,bmi1,bmi2,popcnt")]
+pub(crate) fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
+    work()
+}
+
+/// Starts loading the cache line of `array[index]`. The index may be out of bounds.
+#[inline(always)]
+pub(crate) fn prefetch<T>(array: &[T], index: usize) {
+    let address = array.as_ptr().wrapping_add(index);
+    // SAFETY: a prefetch is a hint; it never faults, whatever the address.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}
+
+/// Starts loading all of `array`, or its beginning if it is long.
+#[inline(always)]
+pub(crate) fn prefetch_all<T>(array: &[T]) {
+    let per_line = 64 / size_of::<T>();
+    for index in (0..array.len().min(16 * per_line)).step_by(per_line) {
+        prefetch(array, index);
+    }
+}

@@ -1,0 +1,276 @@
+//! node2vec's second-order steps, exactly and without per-edge tables.
+//!
+//! A first-order step is proposed, and accepted with a chance that follows its bias: `1/p` for
+//! going back, 1 for a neighbour of the previous node, `1/q` for any other. Where `1/p` stands
+//! above the other two, its excess is drawn separately, so a small `p` causes no rejections.
+//! A walker that is rejected too often scans its row instead. Both ways give the same law, so
+//! their mixture does too, and a step never costs much more than the scan.
+
+use std::hint::select_unpredictable as select;
+
+use super::steps::{Choice, Steps, specialized};
+use super::{Batch, LANES};
+use crate::rng::Stream;
+use crate::simd::prefetch;
+use crate::{Exec, NONE, Result};
+
+/// The three biases, in units of the larger of `near` and `far`.
+pub(super) struct Bias {
+    back: f64,
+    near: f64,
+    far: f64,
+}
+
+/// A list of lanes that is filled without branches.
+struct Lanes {
+    len: usize,
+    lanes: [usize; LANES + 1],
+}
+
+impl Lanes {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { len: 0, lanes: [0; LANES + 1] }
+    }
+
+    #[inline(always)]
+    fn push_if(&mut self, lane: usize, wanted: bool) {
+        self.lanes[self.len] = lane;
+        self.len += usize::from(wanted);
+    }
+
+    #[inline(always)]
+    fn iter(&self) -> impl Iterator<Item = usize> {
+        self.lanes[..self.len].iter().map(|lane| lane % LANES)
+    }
+}
+
+/// Binary searches in rows, one for each lane, advanced together so that their misses overlap.
+struct Searches {
+    start: [usize; LANES],
+    len: [usize; LANES],
+    key: [u32; LANES],
+    open: Lanes,
+}
+
+impl Searches {
+    #[inline(always)]
+    fn begin(&mut self, indices: &[u32], lane: usize, (start, len): (usize, usize), key: u32) {
+        (self.start[lane], self.len[lane], self.key[lane]) = (start, len, key);
+        prefetch(indices, start + len / 2);
+        self.open.push_if(lane, len > WINDOW);
+    }
+
+    #[inline(always)]
+    fn run(&mut self, indices: &[u32]) {
+        while self.open.len > 0 {
+            for i in 0..std::mem::take(&mut self.open.len) {
+                let lane = self.open.lanes[i] % LANES;
+                let (start, len, key) = (self.start[lane], self.len[lane], self.key[lane]);
+                let start = select(indices[start + len / 2] <= key, start + len / 2, start);
+                self.begin(indices, lane, (start, len - len / 2), key);
+            }
+        }
+    }
+
+    /// The position of the lane's key among the arcs, once the searches have run.
+    #[inline(always)]
+    fn found(&self, indices: &[u32], lane: usize) -> (bool, usize) {
+        let (start, len, key) = (self.start[lane], self.len[lane], self.key[lane]);
+        let mut matches = 0_u32;
+        match indices[start..].first_chunk::<WINDOW>() {
+            Some(window) => (0..WINDOW).for_each(|i| matches |= u32::from(window[i] == key) << i),
+            None => (0..len).for_each(|i| matches |= u32::from(indices[start + i] == key) << i),
+        }
+        let offset = matches.trailing_zeros() as usize;
+        (offset < len, start + offset)
+    }
+}
+
+/// A search ends with one vector comparison over this many arcs.
+const WINDOW: usize = 16;
+
+impl Bias {
+    /// `None` for a first-order walk.
+    pub(super) fn new(p: f64, q: f64) -> Option<Self> {
+        let unit = q.recip().max(1.0);
+        let bias = Self { back: 1.0 / p / unit, near: 1.0 / unit, far: 1.0 / q / unit };
+        (p != 1.0 || q != 1.0).then_some(bias)
+    }
+
+    /// Moves every walker of the batch by one step, and leaves its old node in `previous`.
+    #[inline(always)]
+    pub(super) fn step(
+        &self,
+        steps: &Steps,
+        batch: &mut Batch,
+        previous: &mut [u32; LANES],
+        exec: &Exec,
+    ) -> Result<()> {
+        specialized!(steps, self.step_as(steps, batch, previous, exec))
+    }
+
+    #[inline(always)]
+    fn step_as<const WEIGHTED: bool, const SKIP: bool>(
+        &self,
+        steps: &Steps,
+        batch: &mut Batch,
+        previous: &mut [u32; LANES],
+        exec: &Exec,
+    ) -> Result<()> {
+        let current = batch.nodes;
+        let mut searches =
+            Searches { start: [0; LANES], len: [0; LANES], key: [0; LANES], open: Lanes::new() };
+        let mut spans = [(0, 0); LANES];
+        let mut pending = Lanes::new();
+        for lane in 0..batch.len.min(LANES) {
+            spans[lane] = steps.span::<SKIP>(current[lane]);
+            pending.push_if(lane, true);
+        }
+        let excess =
+            self.excess::<WEIGHTED>(steps, &pending, &spans, [previous, &current], &mut searches);
+        let (floor, back) = (self.near.min(self.far), self.back.min(1.0));
+        let mut choices = [Choice::default(); LANES];
+        let mut heights = [0.0; LANES];
+        let mut unsure = Lanes::new();
+
+        for round in 0.. {
+            for lane in pending.iter() {
+                let stream = &mut batch.streams[lane];
+                choices[lane] = steps.choose::<WEIGHTED>(spans[lane], stream.draw());
+                heights[lane] = stream.unit() * (1.0 + excess[lane]);
+            }
+            unsure.len = 0;
+            for i in 0..std::mem::take(&mut pending.len) {
+                let lane = pending.lanes[i] % LANES;
+                let proposed = steps.follow::<WEIGHTED, SKIP>(current[lane], choices[lane]);
+                let (height, goes_back) = (heights[lane], proposed == previous[lane]);
+                let forced = (spans[lane].1 == 1) | (proposed == NONE);
+                let accepted = forced | (height >= 1.0) | (height < select(goes_back, back, floor));
+                batch.nodes[lane] = select(height >= 1.0, previous[lane], proposed);
+                prefetch(steps.indptr, proposed as usize);
+                pending.push_if(lane, !accepted & goes_back);
+                unsure.push_if(lane, !accepted & !goes_back);
+            }
+            for lane in unsure.iter() {
+                let (from, to) = (previous[lane], batch.nodes[lane]);
+                let (forward, reverse) = (steps.span::<false>(from), steps.span::<false>(to));
+                let swap = !steps.graph.directed() & (reverse.1 < forward.1);
+                searches.begin(
+                    steps.indices,
+                    lane,
+                    select(swap, reverse, forward),
+                    select(swap, from, to),
+                );
+            }
+            searches.run(steps.indices);
+            for lane in unsure.iter() {
+                let bias = select(searches.found(steps.indices, lane).0, self.near, self.far);
+                pending.push_if(lane, heights[lane] >= bias);
+            }
+            if round >= 8 {
+                for i in 0..std::mem::take(&mut pending.len) {
+                    let lane = pending.lanes[i] % LANES;
+                    let tired = round >= 8 + spans[lane].1 / 4;
+                    if tired {
+                        let stream = &mut batch.streams[lane];
+                        batch.nodes[lane] = self.scan(steps, previous[lane], current[lane], stream);
+                        if spans[lane].1 > 1024 {
+                            exec.check()?;
+                        }
+                    }
+                    pending.push_if(lane, !tired);
+                }
+                if round % 1024 == 0 {
+                    exec.check()?;
+                }
+            }
+            if pending.len == 0 {
+                break;
+            }
+        }
+        *previous = current;
+        Ok(())
+    }
+
+    /// The part of the way back that stands above the proposals' envelope, relative to all
+    /// that lies under it.
+    #[inline(always)]
+    fn excess<const WEIGHTED: bool>(
+        &self,
+        steps: &Steps,
+        lanes: &Lanes,
+        spans: &[(usize, usize); LANES],
+        [previous, current]: [&[u32; LANES]; 2],
+        searches: &mut Searches,
+    ) -> [f64; LANES] {
+        let mut excess = [0.0; LANES];
+        if self.back <= 1.0 {
+            return excess;
+        }
+        let look_up = WEIGHTED || steps.graph.directed();
+        if look_up {
+            for lane in lanes.iter() {
+                searches.begin(
+                    steps.indices,
+                    lane,
+                    steps.span::<false>(current[lane]),
+                    previous[lane],
+                );
+            }
+            searches.run(steps.indices);
+        }
+        let weights = steps.graph.weights().unwrap_or_default();
+        let totals = steps.alias.map_or(&[][..], |alias| &alias.totals);
+        let mut arcs = [(true, 0); LANES];
+        for lane in lanes.iter().filter(|_| look_up) {
+            arcs[lane] = searches.found(steps.indices, lane);
+            if WEIGHTED {
+                prefetch(weights, arcs[lane].1);
+                prefetch(totals, current[lane] as usize);
+            }
+        }
+        for lane in lanes.iter() {
+            let ((exists, arc), degree) = (arcs[lane], spans[lane].1);
+            let share = if !WEIGHTED {
+                select(exists & (degree > 0), 1.0 / degree.cast_signed() as f64, 0.0)
+            } else if exists && weights[arc] > 0.0 {
+                let [largest, total] = totals[current[lane] as usize];
+                weights[arc] / largest / total
+            } else {
+                0.0
+            };
+            excess[lane] = (self.back - 1.0) * share;
+        }
+        excess
+    }
+
+    /// One step by the definition, in time about linear in the degree.
+    #[inline(never)]
+    fn scan(&self, steps: &Steps, previous: u32, current: u32, stream: &mut Stream) -> u32 {
+        let graph = steps.graph;
+        let largest = steps.alias.map_or(1.0, |alias| alias.totals[current as usize][0]);
+        let mut around = &steps.indices[graph.row(previous as usize)];
+        // The first arc whose running total passes a fresh random share of that total is kept
+        // until the next one does: a weighted reservoir, with one draw for each replacement.
+        let (mut chosen, mut total, mut bar) = (NONE, 0.0, 0.0);
+        for arc in graph.row(current as usize) {
+            let next = steps.indices[arc];
+            if next == current && steps.skips_loops() {
+                continue;
+            }
+            let mut reach = 1;
+            while reach < around.len() && around[reach - 1] < next {
+                reach *= 2;
+            }
+            around = &around[around[..reach.min(around.len())].partition_point(|&v| v < next)..];
+            let near = select(around.first() == Some(&next), self.near, self.far);
+            let bias = select(next == previous, self.back, near);
+            total += bias * graph.weights().map_or(1.0, |w| w[arc] / largest);
+            if total > bar {
+                (chosen, bar) = (next, total / (1.0 - stream.unit()));
+            }
+        }
+        chosen
+    }
+}

@@ -1,0 +1,228 @@
+//! Random walks.
+//!
+//! A step is two dependent reads from anywhere in the graph. Walkers therefore advance in
+//! batches: each read is prefetched for the whole batch before the first is used.
+
+mod biased;
+mod steps;
+
+use std::ops::Range;
+
+use crate::error::require;
+use crate::exec::ranges;
+use crate::graph::Graph;
+use crate::limits::MAX_WALK_LENGTH;
+use crate::memory::zeroed;
+use crate::rng::Stream;
+use crate::simd::vectorized;
+use crate::{Exec, NONE, Result, narrow, size};
+use biased::Bias;
+use steps::Steps;
+
+/// Walkers in a batch.
+pub(crate) const LANES: usize = 128;
+/// Steps in one item of a parallel loop. A call below it stays on the calling thread.
+pub(crate) const ITEM_STEPS: usize = 1 << 17;
+
+/// What defines a walk, apart from its start and its row.
+#[derive(Clone, Copy)]
+pub struct Law {
+    /// Nodes in a walk, the start included.
+    pub length: usize,
+    /// node2vec's return parameter.
+    pub p: f64,
+    /// node2vec's in-out parameter.
+    pub q: f64,
+    /// The seed.
+    pub seed: u64,
+    /// Whether to walk as on the same graph without its self-loops.
+    pub skip_loops: bool,
+}
+
+impl Law {
+    /// Checks the parameters.
+    pub fn check(&self) -> Result<()> {
+        require!(
+            (1..=MAX_WALK_LENGTH).contains(&self.length),
+            "length must be from 1 to {MAX_WALK_LENGTH}, not {}",
+            self.length
+        );
+        for (name, value) in [("p", self.p), ("q", self.q)] {
+            require!(
+                (1e-100..=1e100).contains(&value),
+                "{name} must be a positive number from 1e-100 to 1e100, not {value}"
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Which walks to make: row `i * per_start + j` is walk `j` of start `i`.
+#[derive(Clone, Copy)]
+pub struct Starts<'a> {
+    /// The start nodes, or every node in order.
+    pub nodes: Option<&'a [i64]>,
+    /// Walks from each.
+    pub per_start: usize,
+}
+
+impl Starts<'_> {
+    /// The number of starts.
+    pub(crate) fn count(&self, graph: &Graph) -> usize {
+        self.nodes.map_or(graph.num_nodes(), <[i64]>::len)
+    }
+
+    /// Start `i`, checked.
+    #[inline(always)]
+    pub(crate) fn node(&self, i: usize, num_nodes: usize) -> Result<u32> {
+        self.nodes.map_or(Ok(narrow(i)), |nodes| checked_node(nodes[i], num_nodes))
+    }
+
+    /// Checks every start.
+    pub fn check(&self, graph: &Graph) -> Result<()> {
+        let mut nodes = self.nodes.unwrap_or_default().iter();
+        nodes.try_for_each(|&node| checked_node(node, graph.num_nodes()).map(drop))
+    }
+}
+
+#[inline(always)]
+pub(crate) fn checked_node(node: i64, num_nodes: usize) -> Result<u32> {
+    let number = size(node.cast_unsigned());
+    require!(
+        number < num_nodes,
+        "start {node} is not a node: the graph has {num_nodes} nodes, numbered from 0"
+    );
+    Ok(narrow(number))
+}
+
+/// The state of a batch of walkers. Each node is a node of the graph, or [`NONE`].
+pub(crate) struct Batch {
+    len: usize,
+    nodes: [u32; LANES],
+    streams: [Stream; LANES],
+}
+
+impl Batch {
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Where each walker is. Lanes from `len` on hold anything.
+    pub(crate) fn nodes(&self) -> &[u32; LANES] {
+        &self.nodes
+    }
+}
+
+/// Makes the walks of one law on one graph.
+pub(crate) struct Walker<'a> {
+    steps: Steps<'a>,
+    bias: Option<Bias>,
+    num_nodes: usize,
+    pub(crate) law: Law,
+    exec: &'a Exec<'a>,
+}
+
+impl<'a> Walker<'a> {
+    pub(crate) fn new(graph: &'a Graph, law: Law, exec: &'a Exec) -> Result<Self> {
+        law.check()?;
+        Ok(Self {
+            bias: Bias::new(law.p, law.q),
+            steps: Steps::new(graph, law.skip_loops && graph.num_loops() > 0, exec)?,
+            num_nodes: graph.num_nodes(),
+            law,
+            exec,
+        })
+    }
+
+    /// A batch of at most [`LANES`] walks, given by start node and row.
+    #[inline(always)]
+    pub(crate) fn batch(&self, starts: &[u32], row: impl Fn(usize) -> u64) -> Batch {
+        let mut batch =
+            Batch { len: starts.len(), nodes: [NONE; LANES], streams: [Stream::default(); LANES] };
+        batch.nodes[..starts.len()].copy_from_slice(starts);
+        assert!(starts.iter().fold(true, |ok, &v| ok & ((v as usize) < self.num_nodes)));
+        for (lane, stream) in batch.streams[..starts.len()].iter_mut().enumerate() {
+            *stream = Stream::new(self.law.seed, row(lane));
+        }
+        batch
+    }
+
+    /// A batch of consecutive rows.
+    #[inline(always)]
+    pub(crate) fn batch_of_rows(&self, starts: Starts, rows: Range<usize>) -> Result<Batch> {
+        let mut nodes = [0; LANES];
+        let (mut start, mut done) = (rows.start / starts.per_start, rows.start % starts.per_start);
+        let mut lane = 0;
+        while lane < rows.len() {
+            let run = (starts.per_start - done).min(rows.len() - lane);
+            nodes[lane..lane + run].fill(starts.node(start, self.num_nodes)?);
+            (lane, start, done) = (lane + run, start + 1, 0);
+        }
+        Ok(self.batch(&nodes[..lane], |lane| (rows.start + lane) as u64))
+    }
+
+    /// Walks the batch to the end, showing it to `visit` at each position.
+    #[inline(always)]
+    pub(crate) fn run(
+        &self,
+        batch: &mut Batch,
+        mut visit: impl FnMut(usize, &Batch),
+    ) -> Result<()> {
+        let mut previous = batch.nodes;
+        visit(0, batch);
+        for position in 1..self.law.length {
+            match &self.bias {
+                Some(bias) if position > 1 => {
+                    bias.step(&self.steps, batch, &mut previous, self.exec)?
+                }
+                _ => self.steps.step(batch),
+            }
+            visit(position, batch);
+            if position % 4096 == 0 {
+                self.exec.check()?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The given rows of the whole result, `law.length` nodes each, padded with [`NONE`].
+pub fn random_walks(
+    graph: &Graph,
+    law: Law,
+    starts: Starts,
+    rows: Range<usize>,
+    exec: &Exec,
+) -> Result<Vec<u32>> {
+    require!(
+        rows.start <= rows.end && rows.end <= starts.count(graph).saturating_mul(starts.per_start),
+        "rows {rows:?} lie outside the result"
+    );
+    let walker = Walker::new(graph, law, exec)?;
+    let length = law.length;
+    let mut walks = zeroed(&[rows.len(), length], "the walks")?;
+    // On a large call each item fills whole huge pages, so that threads seldom fault on the same.
+    let steps = (walks.len() / (8 * exec.threads())).clamp(ITEM_STEPS, 16 * ITEM_STEPS);
+    let per_item = (steps / length).max(1).next_multiple_of(LANES);
+    let items = walks.chunks_mut(per_item * length).zip(ranges(rows.len(), per_item));
+    exec.for_each(items, |(walks, item)| {
+        vectorized(
+            #[inline(always)]
+            || {
+                let mut first = rows.start + item.start;
+                for walks in walks.chunks_mut(LANES * length) {
+                    let count = walks.len() / length;
+                    let mut batch = walker.batch_of_rows(starts, first..first + count)?;
+                    walker.run(&mut batch, |position, batch| {
+                        for (walk, &node) in walks.chunks_exact_mut(length).zip(&batch.nodes) {
+                            walk[position] = node;
+                        }
+                    })?;
+                    first += count;
+                }
+                Ok(())
+            },
+        )
+    })?;
+    Ok(walks)
+}
