@@ -42,6 +42,16 @@ pub(crate) fn zeroed<T: Zeroable>(shape: &[usize], what: &'static str) -> Result
     Ok(array)
 }
 
+/// An empty array with room for `len` elements if the address space has it. Room that is never
+/// written costs nothing, and an array that does not grow keeps its huge pages.
+pub(crate) fn roomy<T>(len: usize) -> Vec<T> {
+    let mut array = Vec::new();
+    if array.try_reserve_exact(len).is_ok() {
+        prefer_huge_pages(&array);
+    }
+    array
+}
+
 /// Appends to a growing array.
 pub(crate) fn append<T: Copy>(array: &mut Vec<T>, more: &[T], what: &'static str) -> Result<()> {
     if array.capacity() - array.len() < more.len() {

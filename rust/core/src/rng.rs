@@ -4,7 +4,7 @@
 //! Changing anything here changes every user's walks.
 
 /// SplitMix64's increment.
-pub(crate) const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
+const STEP: u64 = 0x9e37_79b9_7f4a_7c15;
 const ROW_STEP: u64 = 0xd1b5_4a32_d192_ed03;
 
 /// SplitMix64's output function: a bijection in which each input bit affects every output bit.
@@ -13,14 +13,6 @@ pub(crate) fn mix(mut z: u64) -> u64 {
     z = (z ^ (z >> 30)).wrapping_mul(0xbf58_476d_1ce4_e5b9);
     z = (z ^ (z >> 27)).wrapping_mul(0x94d0_49bb_1331_11eb);
     z ^ (z >> 31)
-}
-
-/// Splits a draw into a number below `bound` and the unused, still uniform, fraction.
-#[expect(clippy::cast_possible_truncation)]
-#[inline(always)]
-pub(crate) fn split(draw: u64, bound: usize) -> (usize, u32) {
-    let product = u128::from(draw) * bound as u128;
-    ((product >> 64) as usize, (product >> 32) as u32)
 }
 
 /// The draws of one row.
@@ -42,7 +34,7 @@ impl Stream {
 
     #[inline(always)]
     pub(crate) fn below(&mut self, bound: usize) -> usize {
-        split(self.draw(), bound).0
+        ((u128::from(self.draw()) * bound as u128) >> 64) as usize
     }
 
     /// Uniform in `[0, 1)`.

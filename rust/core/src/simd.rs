@@ -106,6 +106,17 @@ pub(crate) fn with_avx512<R>(work: impl FnOnce() -> R) -> R {
     work()
 }
 
+/// Keeps the compiler from vectorising the enclosing loop. It would do so with gathers and
+/// scatters, and then leave alone the loops over lanes inside it, which are the ones meant.
+#[inline(always)]
+pub(crate) fn not_this_loop() {
+    // SAFETY: there is no instruction.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    unsafe {
+        std::arch::asm!("", options(nomem, nostack, preserves_flags));
+    }
+}
+
 /// Starts loading the cache line of `array[index]`. The index may be out of bounds.
 #[inline(always)]
 pub(crate) fn prefetch<T>(array: &[T], index: usize) {

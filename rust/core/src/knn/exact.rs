@@ -8,6 +8,7 @@ use super::tile::{Sink, Vectors, each_bit, sweep};
 use super::{Finish, Search};
 use crate::Result;
 use crate::exec::lock;
+use crate::simd::not_this_loop;
 
 /// Rows with their codes and their shortlists.
 pub(super) struct Group<'a> {
@@ -166,6 +167,7 @@ pub(super) fn at_most(estimates: &[f32; STRIP], limit: f32) -> u32 {
 pub(super) fn lane_minima(estimates: &[f32]) -> [f32; STRIP] {
     let mut least = [f32::INFINITY; STRIP];
     for strip in estimates.as_chunks::<STRIP>().0 {
+        not_this_loop();
         for lane in 0..STRIP {
             least[lane] = if strip[lane] < least[lane] { strip[lane] } else { least[lane] };
         }

@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use super::{GROUP, label};
 use crate::error::require;
 use crate::memory::zeroed;
-use crate::simd::vectorized;
+use crate::simd::{not_this_loop, vectorized};
 use crate::{Exec, NONE, Result, narrow};
 
 /// Up to this length, comparing all pairs in vector lanes beats hashing.
@@ -30,7 +30,7 @@ pub fn anonymize(walks: &[i32], length: usize, exec: &Exec) -> Result<Vec<u32>> 
         vectorized(
             #[inline(always)]
             || match length {
-                // A constant length turns the default's transposes into shuffles.
+                // A constant length unrolls the loops for the default.
                 8 => in_lanes(walks, labels, &mut [[0; GROUP]; 8], &mut [[0; GROUP]; 8]),
                 _ => in_lanes(
                     walks,
@@ -74,12 +74,14 @@ fn one_group(
     for (lane, walk) in (0..GROUP).zip(walks.chunks_exact(length)) {
         for (nodes, &node) in nodes.iter_mut().zip(walk) {
             nodes[lane] = node;
+            not_this_loop();
         }
     }
     label(nodes, labels);
     for (lane, out) in (0..GROUP).zip(out.chunks_exact_mut(length)) {
         for (labels, out) in labels.iter().zip(out) {
             *out = labels[lane];
+            not_this_loop();
         }
     }
 }

@@ -6,6 +6,7 @@
 use super::{GROUP, label};
 use crate::error::require;
 use crate::limits::MAX_PATTERN_LENGTH as MAX;
+use crate::simd::not_this_loop;
 use crate::walk::{Batch, LANES, Walker};
 use crate::{Result, narrow};
 
@@ -105,11 +106,11 @@ impl Catalog {
     pub(crate) fn trace(
         &self,
         walker: &Walker,
-        mut batch: Batch,
+        batch: &mut Batch,
         traces: &mut Traces,
     ) -> Result<()> {
         walker.run(
-            &mut batch,
+            batch,
             #[inline(always)]
             |position, batch| {
                 for (group, nodes) in traces.nodes.iter_mut().zip(batch.nodes().as_chunks().0) {
@@ -141,6 +142,7 @@ impl Catalog {
             // A table look-up, spelled as selections so that it stays in vector registers.
             let mut endings = [0; GROUP];
             for (m, &count) in (1..).zip(&self.endings[labels.len() - 1 - position][1..=position]) {
+                not_this_loop();
                 for lane in 0..GROUP {
                     endings[lane] |= count & u32::from(distinct[lane] == m).wrapping_neg();
                 }

@@ -4,13 +4,12 @@ use super::{Catalog, Traces};
 use crate::error::require;
 use crate::exec::ranges;
 use crate::graph::Graph;
-use crate::memory::{append, zeroed};
+use crate::memory::{append, roomy, zeroed};
 use crate::simd::vectorized;
-use crate::walk::{ITEM_STEPS, LANES, Law, Starts, Walker};
+use crate::walk::{Batch, ITEM_STEPS, LANES, Law, Starts, Walker};
 use crate::{Exec, Result, narrow};
 
 /// Pattern frequencies, as a CSR matrix of starts by patterns.
-#[derive(Default)]
 pub struct Distribution {
     /// Row `i` is at `indptr[i]..indptr[i + 1]`.
     pub indptr: Vec<usize>,
@@ -48,13 +47,16 @@ impl Tally {
 
     #[inline(always)]
     fn add(&mut self, columns: &[u32]) {
+        // Listing the new columns first keeps an unpredictable branch out of the loop.
+        let (mut new, mut count) = ([0_u32; LANES], 0);
         for &column in columns {
-            let column = column as usize;
-            self.counts[column] += 1;
-            if self.counts[column] == 1 {
-                self.used[column / 64] |= 1 << (column % 64);
-                self.used_words[column / 4096] |= 1 << (column / 64 % 64);
-            }
+            new[count % LANES] = column;
+            count += usize::from(self.counts[column as usize] == 0);
+            self.counts[column as usize] += 1;
+        }
+        for column in new[..count].iter().map(|&column| column as usize) {
+            self.used[column / 64] |= 1 << (column % 64);
+            self.used_words[column / 4096] |= 1 << (column / 64 % 64);
         }
     }
 
@@ -74,7 +76,6 @@ impl Tally {
 }
 
 /// The rows of one item of the parallel loop.
-#[derive(Default)]
 struct Counted {
     ends: Vec<usize>,
     columns: Vec<u32>,
@@ -99,15 +100,20 @@ pub fn walk_distribution(
     require!(rows.end.checked_mul(per_start).is_some(), "there are more than 2^64 walks");
     let walker = Walker::new(graph, Law { skip_loops: true, ..law }, exec)?;
     let count = |(tally, traces): &mut (Tally, Traces), item: Range<usize>| {
-        let (mut counted, mut missing) = (Counted::default(), per_start);
-        let first = (rows.start + item.start) * per_start;
+        let most = item.len() * per_start.min(catalog.count());
+        let mut counted = Counted { ends: Vec::new(), columns: roomy(most), counts: roomy(most) };
+        let mut missing = per_start;
+        let (mut batch, first) = (Batch::default(), (rows.start + item.start) * per_start);
         for (i, walks) in ranges(item.len() * per_start, LANES).enumerate() {
             vectorized(
                 #[inline(always)]
                 || {
-                    let batch =
-                        walker.batch_of_rows(starts, first + walks.start..first + walks.end)?;
-                    catalog.trace(&walker, batch, traces)
+                    walker.start_rows(
+                        &mut batch,
+                        starts,
+                        first + walks.start..first + walks.end,
+                    )?;
+                    catalog.trace(&walker, &mut batch, traces)
                 },
             )?;
             let mut columns = &traces.columns[..walks.len()];
@@ -125,10 +131,12 @@ pub fn walk_distribution(
         Ok(counted)
     };
 
+    let most = rows.len() * per_start.min(catalog.count());
     let mut all = Distribution {
         indptr: zeroed(&[rows.len() + 1], WHAT)?,
         totals: vec![0; catalog.count()],
-        ..Default::default()
+        columns: roomy(most),
+        shares: roomy(most),
     };
     let (mut row, mut shares) = (0, Vec::new());
     let keep = |counted: Counted| {

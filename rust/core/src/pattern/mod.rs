@@ -10,6 +10,7 @@ pub(crate) use catalog::Traces;
 pub use distribution::{Distribution, walk_distribution};
 
 use crate::NONE;
+use crate::simd::not_this_loop;
 
 /// Walks that are labelled together, one in each vector lane.
 const GROUP: usize = 16;
@@ -22,6 +23,7 @@ fn label(nodes: &[[u32; GROUP]], labels: &mut [[u32; GROUP]]) {
     for (position, node) in nodes.iter().enumerate() {
         let mut known = [0; GROUP];
         for (earlier, label) in nodes[..position].iter().zip(&*labels) {
+            not_this_loop();
             for lane in 0..GROUP {
                 known[lane] |= label[lane] & u32::from(earlier[lane] == node[lane]).wrapping_neg();
             }

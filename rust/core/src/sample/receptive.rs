@@ -5,7 +5,7 @@ use crate::memory::{append, ensure};
 use crate::pattern::{Catalog, Traces};
 use crate::rng::Stream;
 use crate::simd::vectorized;
-use crate::walk::{LANES, Law, Walker, checked_node};
+use crate::walk::{Batch, LANES, Law, Walker, checked_node};
 use crate::{Exec, NONE, Result, narrow};
 
 /// Which of a node's walks make up its neighbourhood in GraLSP, and how much of each.
@@ -47,7 +47,7 @@ pub fn receptive_terms(
     ensure(nodes.len() as f64 * each as f64 * 24.0, WHAT)?;
 
     let collect = |traces: &mut Traces, item: std::ops::Range<usize>| {
-        let mut terms = Terms::default();
+        let (mut terms, mut batch) = (Terms::default(), Batch::default());
         for walks in ranges(item.len(), LANES) {
             let (mut owners, mut starts, mut rows) = ([0; LANES], [0; LANES], [0; LANES]);
             for (lane, walk) in (item.start + walks.start..item.start + walks.end).enumerate() {
@@ -63,11 +63,8 @@ pub fn receptive_terms(
             vectorized(
                 #[inline(always)]
                 || {
-                    catalog.trace(
-                        &walker,
-                        walker.batch(&starts[..walks.len()], |lane| rows[lane]),
-                        traces,
-                    )
+                    walker.start(&mut batch, &starts[..walks.len()], &rows);
+                    catalog.trace(&walker, &mut batch, traces)
                 },
             )?;
             for (lane, &owner) in owners[..walks.len()].iter().enumerate() {

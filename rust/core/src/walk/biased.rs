@@ -8,7 +8,7 @@
 
 use std::hint::select_unpredictable as select;
 
-use super::steps::{Choice, Steps, specialized};
+use super::steps::{Steps, choose, specialized};
 use super::{Batch, LANES};
 use crate::rng::Stream;
 use crate::simd::prefetch;
@@ -107,6 +107,7 @@ impl Bias {
         previous: &mut [u32; LANES],
         exec: &Exec,
     ) -> Result<()> {
+        let steps = &{ *steps };
         specialized!(steps, self.step_as(steps, batch, previous, exec))
     }
 
@@ -130,14 +131,15 @@ impl Bias {
         let excess =
             self.excess::<WEIGHTED>(steps, &pending, &spans, [previous, &current], &mut searches);
         let (floor, back) = (self.near.min(self.far), self.back.min(1.0));
-        let mut choices = [Choice::default(); LANES];
+        let mut choices = [(0, 0); LANES];
         let mut heights = [0.0; LANES];
         let mut unsure = Lanes::new();
 
         for round in 0.. {
             for lane in pending.iter() {
                 let stream = &mut batch.streams[lane];
-                choices[lane] = steps.choose::<WEIGHTED>(spans[lane], stream.draw());
+                choices[lane] = choose(spans[lane], stream.draw());
+                steps.prefetch::<WEIGHTED>(choices[lane].0);
                 heights[lane] = stream.unit() * (1.0 + excess[lane]);
             }
             unsure.len = 0;

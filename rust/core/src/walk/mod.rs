@@ -14,7 +14,7 @@ use crate::graph::Graph;
 use crate::limits::MAX_WALK_LENGTH;
 use crate::memory::zeroed;
 use crate::rng::Stream;
-use crate::simd::vectorized;
+use crate::simd::{not_this_loop, vectorized};
 use crate::{Exec, NONE, Result, narrow, size};
 use biased::Bias;
 use steps::Steps;
@@ -95,11 +95,29 @@ pub(crate) fn checked_node(node: i64, num_nodes: usize) -> Result<u32> {
     Ok(narrow(number))
 }
 
-/// The state of a batch of walkers. Each node is a node of the graph, or [`NONE`].
+/// The state of a batch of walkers.
+#[repr(C, align(64))]
 pub(crate) struct Batch {
-    len: usize,
     nodes: [u32; LANES],
     streams: [Stream; LANES],
+    /// Scratch space of a step.
+    slots: [usize; LANES],
+    degrees: [usize; LANES],
+    coins: [u32; LANES],
+    len: usize,
+}
+
+impl Default for Batch {
+    fn default() -> Self {
+        Self {
+            len: 0,
+            nodes: [NONE; LANES],
+            streams: [Stream::default(); LANES],
+            slots: [0; LANES],
+            degrees: [0; LANES],
+            coins: [0; LANES],
+        }
+    }
 }
 
 impl Batch {
@@ -134,31 +152,39 @@ impl<'a> Walker<'a> {
         })
     }
 
-    /// A batch of at most [`LANES`] walks, given by start node and row.
+    /// Puts the first `len` lanes, whose start nodes are set, on the given rows.
     #[inline(always)]
-    pub(crate) fn batch(&self, starts: &[u32], row: impl Fn(usize) -> u64) -> Batch {
-        let mut batch =
-            Batch { len: starts.len(), nodes: [NONE; LANES], streams: [Stream::default(); LANES] };
-        batch.nodes[..starts.len()].copy_from_slice(starts);
-        assert!(starts.iter().fold(true, |ok, &v| ok & ((v as usize) < self.num_nodes)));
-        for (lane, stream) in batch.streams[..starts.len()].iter_mut().enumerate() {
+    fn seed(&self, batch: &mut Batch, len: usize, row: impl Fn(usize) -> u64) {
+        batch.len = len;
+        for (lane, stream) in batch.streams[..len].iter_mut().enumerate() {
             *stream = Stream::new(self.law.seed, row(lane));
         }
-        batch
     }
 
-    /// A batch of consecutive rows.
+    /// Starts at most [`LANES`] walks, given by start node and row.
     #[inline(always)]
-    pub(crate) fn batch_of_rows(&self, starts: Starts, rows: Range<usize>) -> Result<Batch> {
-        let mut nodes = [0; LANES];
+    pub(crate) fn start(&self, batch: &mut Batch, nodes: &[u32], rows: &[u64]) {
+        batch.nodes[..nodes.len()].copy_from_slice(nodes);
+        self.seed(batch, nodes.len(), |lane| rows[lane]);
+    }
+
+    /// Starts at most [`LANES`] consecutive rows.
+    #[inline(always)]
+    pub(crate) fn start_rows(
+        &self,
+        batch: &mut Batch,
+        starts: Starts,
+        rows: Range<usize>,
+    ) -> Result<()> {
         let (mut start, mut done) = (rows.start / starts.per_start, rows.start % starts.per_start);
         let mut lane = 0;
         while lane < rows.len() {
             let run = (starts.per_start - done).min(rows.len() - lane);
-            nodes[lane..lane + run].fill(starts.node(start, self.num_nodes)?);
+            batch.nodes[lane..lane + run].fill(starts.node(start, self.num_nodes)?);
             (lane, start, done) = (lane + run, start + 1, 0);
         }
-        Ok(self.batch(&nodes[..lane], |lane| (rows.start + lane) as u64))
+        self.seed(batch, lane, |lane| (rows.start + lane) as u64);
+        Ok(())
     }
 
     /// Walks the batch to the end, showing it to `visit` at each position.
@@ -186,6 +212,34 @@ impl<'a> Walker<'a> {
     }
 }
 
+/// Positions that are written to each row at once.
+const TILE: usize = 8;
+
+/// Writes a few positions of a batch to the starts of rows that are `length` apart.
+#[inline(always)]
+fn transpose(positions: &[[u32; LANES]], rows: &mut [u32], length: usize) {
+    match <&[_; TILE]>::try_from(positions) {
+        // The compiler turns the default length into shuffles.
+        Ok(positions) if length == TILE => {
+            for (lane, row) in (0..LANES).zip(rows.as_chunks_mut::<TILE>().0) {
+                *row = std::array::from_fn(|t| positions[t][lane]);
+            }
+        }
+        Ok(positions) => {
+            for (lane, row) in (0..LANES).zip(rows.chunks_mut(length)) {
+                not_this_loop();
+                row[..TILE]
+                    .copy_from_slice(&std::array::from_fn::<_, TILE, _>(|t| positions[t][lane]));
+            }
+        }
+        Err(_) => {
+            for (t, nodes) in positions.iter().enumerate() {
+                rows.chunks_mut(length).zip(nodes).for_each(|(row, &node)| row[t] = node);
+            }
+        }
+    }
+}
+
 /// The given rows of the whole result, `law.length` nodes each, padded with [`NONE`].
 pub fn random_walks(
     graph: &Graph,
@@ -209,15 +263,25 @@ pub fn random_walks(
         vectorized(
             #[inline(always)]
             || {
-                let mut first = rows.start + item.start;
+                let (mut batch, mut first) = (Batch::default(), rows.start + item.start);
+                let mut recent = [[0; LANES]; TILE];
                 for walks in walks.chunks_mut(LANES * length) {
                     let count = walks.len() / length;
-                    let mut batch = walker.batch_of_rows(starts, first..first + count)?;
-                    walker.run(&mut batch, |position, batch| {
-                        for (walk, &node) in walks.chunks_exact_mut(length).zip(&batch.nodes) {
-                            walk[position] = node;
-                        }
-                    })?;
+                    walker.start_rows(&mut batch, starts, first..first + count)?;
+                    walker.run(
+                        &mut batch,
+                        #[inline(always)]
+                        |position, batch| {
+                            recent[position % TILE] = batch.nodes;
+                            if position % TILE == TILE - 1 || position == length - 1 {
+                                transpose(
+                                    &recent[..=position % TILE],
+                                    &mut walks[position - position % TILE..],
+                                    length,
+                                );
+                            }
+                        },
+                    )?;
                     first += count;
                 }
                 Ok(())

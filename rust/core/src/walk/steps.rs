@@ -4,22 +4,26 @@ use std::hint::select_unpredictable as select;
 
 use super::{Batch, LANES};
 use crate::graph::{AliasTables, Graph};
-use crate::rng::split;
-use crate::simd::prefetch;
-use crate::{Exec, NONE, Result};
+use crate::simd::{not_this_loop, prefetch};
+use crate::{Exec, NONE, Result, size};
 
-/// A drawn but not yet read step.
-#[derive(Clone, Copy)]
-pub(super) struct Choice {
-    /// An arc's position, or `usize::MAX` at a dead end.
-    slot: usize,
-    /// Decides within an alias slot.
-    coin: u32,
+/// A graph up to this size is taken to stay in the last-level cache, and is not prefetched.
+const CACHED_BYTES: usize = 8 << 20;
+
+/// Splits a draw into a slot of the arcs `start..start + degree`, or `usize::MAX` if there are
+/// none, and 32 unused, still uniform bits. This is a 64 by 32-bit product, in the halves that
+/// vector units can multiply.
+#[inline(always)]
+pub(super) fn choose((start, degree): (usize, usize), draw: u64) -> (usize, u32) {
+    const LOW: u64 = 0xffff_ffff;
+    let bound = degree as u64 & LOW;
+    let product = (draw >> 32) * bound + (((draw & LOW) * bound) >> 32);
+    let coin = u32::try_from(product & LOW).unwrap_or_default();
+    (select(degree == 0, usize::MAX, start + size(product >> 32)), coin)
 }
 
-const DEAD_END: Choice = Choice { slot: usize::MAX, coin: 0 };
-
 /// A graph's arrays as the walkers read them.
+#[derive(Clone, Copy)]
 pub(super) struct Steps<'a> {
     pub(super) graph: &'a Graph,
     pub(super) indptr: &'a [usize],
@@ -27,6 +31,7 @@ pub(super) struct Steps<'a> {
     pub(super) alias: Option<&'a AliasTables>,
     /// The nodes whose self-loop is skipped, one bit each; empty if none is.
     loops: &'a [u64],
+    cached: bool,
 }
 
 /// Calls a method with the const parameters `<WEIGHTED, SKIP>` that fit the [`Steps`].
@@ -44,12 +49,17 @@ pub(super) use specialized;
 
 impl<'a> Steps<'a> {
     pub(super) fn new(graph: &'a Graph, skip_loops: bool, exec: &Exec) -> Result<Self> {
+        let (indptr, indices, alias) =
+            (graph.indptr(), graph.indices(), graph.alias(skip_loops, exec)?);
+        let arc_bytes = alias.map_or(size_of_val(indices), |alias| size_of_val(&alias.slots[..]));
+        let loops = if skip_loops { graph.loop_bits() } else { &[] };
         Ok(Self {
             graph,
-            indptr: graph.indptr(),
-            indices: graph.indices(),
-            alias: graph.alias(skip_loops, exec)?,
-            loops: if skip_loops { graph.loop_bits() } else { &[] },
+            indptr,
+            indices,
+            alias,
+            loops,
+            cached: size_of_val(indptr) + arc_bytes <= CACHED_BYTES,
         })
     }
 
@@ -57,35 +67,28 @@ impl<'a> Steps<'a> {
         !self.loops.is_empty()
     }
 
-    /// 1 if `node` has a self-loop that is skipped, else 0.
+    /// Whether `node` has a self-loop that is skipped.
     #[inline(always)]
-    fn skipped<const SKIP: bool>(&self, node: u32) -> usize {
-        let word = if SKIP { self.loops.get(node as usize / 64) } else { None };
-        word.map_or(0, |word| usize::from(word >> (node % 64) & 1 == 1))
+    fn skips<const SKIP: bool>(&self, node: u32) -> bool {
+        SKIP && self.loops.get(node as usize / 64).is_some_and(|word| word >> (node % 64) & 1 == 1)
     }
 
     /// The start of `node`'s row, and how many arcs can be drawn from it.
     #[inline(always)]
     pub(super) fn span<const SKIP: bool>(&self, node: u32) -> (usize, usize) {
         match self.indptr.get(node as usize..node as usize + 2) {
-            Some(&[start, end]) => (start, end - start - self.skipped::<SKIP>(node)),
+            Some(&[start, end]) => (start, end - start - usize::from(self.skips::<SKIP>(node))),
             _ => (0, 0),
         }
     }
 
-    /// Picks a slot of a span and starts loading it.
+    /// Starts loading a slot.
     #[inline(always)]
-    pub(super) fn choose<const WEIGHTED: bool>(
-        &self,
-        (start, degree): (usize, usize),
-        draw: u64,
-    ) -> Choice {
-        let (offset, coin) = split(draw, degree);
+    pub(super) fn prefetch<const WEIGHTED: bool>(&self, slot: usize) {
         match self.alias {
-            Some(alias) if WEIGHTED => prefetch(&alias.slots, start + offset),
-            _ => prefetch(self.indices, start + offset),
+            Some(alias) if WEIGHTED => prefetch(&alias.slots, slot),
+            _ => prefetch(self.indices, slot),
         }
-        Choice { slot: select(degree == 0, DEAD_END.slot, start + offset), coin }
     }
 
     /// Where a choice made at `node` leads.
@@ -93,46 +96,48 @@ impl<'a> Steps<'a> {
     pub(super) fn follow<const WEIGHTED: bool, const SKIP: bool>(
         &self,
         node: u32,
-        choice: Choice,
+        (slot, coin): (usize, u32),
     ) -> u32 {
         if let (true, Some(alias)) = (WEIGHTED, self.alias) {
-            return alias.slots.get(choice.slot).map_or(NONE, |slot| slot.pick(choice.coin));
+            return alias.slots.get(slot).map_or(NONE, |slot| slot.pick(coin));
         }
-        let Some(&next) = self.indices.get(choice.slot) else { return NONE };
         if !SKIP {
-            return next;
+            return *self.indices.get(slot).unwrap_or(&NONE);
         }
         // Rows are sorted, so from the loop on each arc stands one slot later.
-        self.indices[choice.slot + (self.skipped::<SKIP>(node) & usize::from(next >= node))]
+        let first_moved = node | u32::from(!self.skips::<SKIP>(node)) << 31;
+        match self.indices.get(slot..).unwrap_or_default() {
+            &[next, later, ..] => select(next >= first_moved, later, next),
+            last => *last.first().unwrap_or(&NONE),
+        }
     }
 
     /// Moves every walker of the batch by one step.
     #[inline(always)]
     pub(super) fn step(&self, batch: &mut Batch) {
-        specialized!(self, self.step_as(batch));
+        // A copy, which the compiler keeps in registers while the batch is written.
+        let steps = *self;
+        specialized!(steps, steps.step_as(batch));
     }
 
+    /// The loops that read the graph do little else, so that many reads are under way at once.
     #[inline(always)]
     fn step_as<const WEIGHTED: bool, const SKIP: bool>(&self, batch: &mut Batch) {
-        let len = batch.len.min(LANES);
-        let mut draws = [0; LANES];
-        for (draw, stream) in draws.iter_mut().zip(&mut batch.streams) {
-            *draw = stream.draw();
-        }
-        let mut choices = [DEAD_END; LANES];
+        let Batch { len, nodes, streams, slots, degrees, coins } = batch;
+        let len = (*len).min(LANES);
         for lane in 0..len {
-            choices[lane] =
-                self.choose::<WEIGHTED>(self.span::<SKIP>(batch.nodes[lane]), draws[lane]);
+            not_this_loop();
+            (slots[lane], degrees[lane]) = self.span::<SKIP>(nodes[lane]);
         }
-        for (node, &choice) in batch.nodes[..len].iter_mut().zip(&choices) {
-            *node = self.follow::<WEIGHTED, SKIP>(*node, choice);
-            prefetch(self.indptr, *node as usize);
+        for lane in 0..len {
+            (slots[lane], coins[lane]) = choose((slots[lane], degrees[lane]), streams[lane].draw());
         }
-    }
-}
-
-impl Default for Choice {
-    fn default() -> Self {
-        DEAD_END
+        if !self.cached {
+            slots[..len].iter().for_each(|&slot| self.prefetch::<WEIGHTED>(slot));
+        }
+        for lane in 0..len {
+            nodes[lane] = self.follow::<WEIGHTED, SKIP>(nodes[lane], (slots[lane], coins[lane]));
+            prefetch(self.indptr, nodes[lane] as usize);
+        }
     }
 }
