@@ -8,6 +8,7 @@ import operator
 import os
 import sys
 from collections.abc import Collection
+from contextvars import ContextVar
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,9 @@ from numpy.typing import DTypeLike, NDArray
 Array: TypeAlias = NDArray[Any]
 #: A NumPy array, or a SciPy sparse array in CSR.
 Matrix: TypeAlias = Any
+
+#: The kernel's threads where a call names none; None for all cores. Estimators follow torch's.
+default_threads: ContextVar[int | None] = ContextVar("default_threads", default=None)
 
 
 def count(name: str, value: Any, least: int = 1, most: int = 2**63 - 1) -> int:
@@ -55,8 +59,8 @@ def resolve_seed(seed: Any) -> int:
     return int.from_bytes(os.urandom(8)) if seed is None else count("seed", seed, 0, 2**64 - 1)
 
 
-def threads(num_threads: Any) -> int | None:
-    return None if num_threads is None else count("num_threads", num_threads)
+def threads(num_threads: Any = None) -> int | None:
+    return default_threads.get() if num_threads is None else count("num_threads", num_threads)
 
 
 def is_instance(value: Any, module: str, name: str) -> bool:
@@ -142,7 +146,12 @@ def matrix(name: str, value: Any, dtype: DTypeLike | None = None) -> Matrix:
 def csr_parts(csr: Matrix, dtype: DTypeLike) -> tuple[Array, Array, Array, int]:
     """A CSR array as the kernel takes it."""
     columns = count("the number of columns", csr.shape[1], 0, 2**31 - 1)
-    return clean(csr.indptr, np.int64), clean(csr.indices, np.int32), clean(csr.data, dtype), columns
+    return (
+        clean(csr.indptr, np.int64),
+        clean(csr.indices, np.int32),
+        clean(csr.data, dtype),
+        columns,
+    )
 
 
 def csr_array(data: Array, indices: Array, indptr: Array, columns: int) -> Matrix:

@@ -29,7 +29,9 @@ class Graph:
 
     def __init__(self, csr: _native.Csr, ids: Array | None = None) -> None:
         if not isinstance(csr, _native.Csr):
-            raise TypeError("make a Graph with read_graph, Graph.from_edges or another from_ method")
+            raise TypeError(
+                "make a Graph with read_graph, Graph.from_edges or another from_ method"
+            )
         if ids is not None and ids.shape != (csr.num_nodes,):
             raise ValueError(f"there are {len(ids)} ids for {csr.num_nodes} nodes")
         self._csr = csr

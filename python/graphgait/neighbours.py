@@ -66,7 +66,13 @@ def knn(
 
 
 def knn_graph(
-    x: Any, k: int, metric: str = "cosine", method: str = "exact", *, directed: bool = False, **options: Any
+    x: Any,
+    k: int,
+    metric: str = "cosine",
+    method: str = "exact",
+    *,
+    directed: bool = False,
+    **options: Any,
 ) -> Graph:
     """An unweighted graph that joins each row to its `k` nearest; takes the options of `knn`.
 

@@ -37,13 +37,17 @@ class WalkPlan:
         self.num_starts = self.graph.num_nodes if self.starts is None else len(self.starts)
         self.num_rows = self.num_starts * self.walks_per_node
         self.p, self.q, self.seed = p, q, _checks.resolve_seed(seed)
+        self.threads = _checks.threads(num_threads)
         self.native = _native.Walks(
             self.graph._csr,
             (self.length, p, q, self.seed, skip_loops),
             self.starts,
             self.walks_per_node,
-            _checks.threads(num_threads),
+            self.threads,
         )
+
+    def start_nodes(self) -> Array:
+        return np.arange(self.num_starts, dtype=np.int32) if self.starts is None else self.starts
 
     def blocks(self, batch_size: int | None = None, rows: range | None = None) -> Iterator[Array]:
         """The walks of `rows`, or all, at most `batch_size` at a time."""

@@ -10,7 +10,9 @@ from dataclasses import dataclass
 from graphgait.io.text import PREAMBLE_ROWS, Row, column_number, is_number, key, number, usual_width
 
 _NODE = "(?:node|vertex|id|name|label|index|idx|user|page|paper)*"
-_SOURCE = re.compile(f"{_NODE}(?:source|src|from|origin|start|head|sender|parent|citing|follower){_NODE}")
+_SOURCE = re.compile(
+    f"{_NODE}(?:source|src|from|origin|start|head|sender|parent|citing|follower){_NODE}"
+)
 _TARGET = re.compile(
     f"{_NODE}(?:target|tgt|trg|dst|dest|destination|to|end|tail|receiver|recipient|child|cited|followee){_NODE}"
 )
@@ -56,10 +58,14 @@ def _looks_like_times(values: Sequence[str]) -> bool:
     return any(all(low <= time <= high for time in times) for low, high in spans)
 
 
-def pick_columns(names: Sequence[str], width: int, body: Sequence[Row], choices: Choices) -> Columns:
+def pick_columns(
+    names: Sequence[str], width: int, body: Sequence[Row], choices: Choices
+) -> Columns:
     """The columns to use, by the options, else by the header's names, else by position."""
     if width < 2:
-        raise ValueError(f"an edge needs two columns, but {body[0] if body else 'the file'} has one")
+        raise ValueError(
+            f"an edge needs two columns, but {body[0] if body else 'the file'} has one"
+        )
     weight = None
     if choices.weight is not None and not isinstance(choices.weight, bool):
         weight = column_number(names, width, choices.weight, "weight")
@@ -69,7 +75,10 @@ def pick_columns(names: Sequence[str], width: int, body: Sequence[Row], choices:
 
     source, target = (
         _named(names, pattern) if given is None else column_number(names, width, given, option)
-        for option, given, pattern in (("source", choices.source, _SOURCE), ("target", choices.target, _TARGET))
+        for option, given, pattern in (
+            ("source", choices.source, _SOURCE),
+            ("target", choices.target, _TARGET),
+        )
     )
     if choices.source is None and choices.target is None and None in (source, target):
         source = target = None  # one name alone, such as `start`, may mean anything
@@ -78,9 +87,17 @@ def pick_columns(names: Sequence[str], width: int, body: Sequence[Row], choices:
     elif source == target and choices.target is None:
         target = None
     free = [c for c in range(width) if c not in (source, target, weight)]
-    if names and len(free) > (source is None) + (target is None) and key(names[free[0]]) in _ROW_NUMBERS:
+    if (
+        names
+        and len(free) > (source is None) + (target is None)
+        and key(names[free[0]]) in _ROW_NUMBERS
+    ):
         free.pop(0)
-    if len(free) < (source is None) + (target is None) or (source == target is not None) or weight in {source, target} - {None}:
+    if (
+        len(free) < (source is None) + (target is None)
+        or (source == target is not None)
+        or weight in {source, target} - {None}
+    ):
         raise ValueError("source, target and weight must be different columns")
     source = free.pop(0) if source is None else source
     target = free.pop(0) if target is None else target
@@ -89,7 +106,10 @@ def pick_columns(names: Sequence[str], width: int, body: Sequence[Row], choices:
     if weight is None and free and (unnamed or choices.weight is True):
         values = [row.fields[free[0]] for row in body if len(row.fields) > free[0]]
         values = [value for value in values if value != "{}"]
-        if any(number(value) is not None and (value[0] != "{" or "'weight':" in value) for value in values):
+        if any(
+            number(value) is not None and (value[0] != "{" or "'weight':" in value)
+            for value in values
+        ):
             weight = free.pop(0)
             if unnamed and _looks_like_times(values):
                 raise ValueError(
@@ -120,13 +140,21 @@ def find_preamble(rows: Sequence[Row], choices: Choices, spaced: bool) -> Preamb
     if not rows:
         return Preamble([], None, [])
     width = usual_width(rows)
-    given = [key(c) for c in (choices.source, choices.target, choices.weight) if isinstance(c, str) and not c.isdecimal()]
+    given = [
+        key(c)
+        for c in (choices.source, choices.target, choices.weight)
+        if isinstance(c, str) and not c.isdecimal()
+    ]
     if choices.header is not False:
         for i, row in enumerate(rows[:PREAMBLE_ROWS]):
             named = names_ends(row.fields) or (given and set(given) <= set(map(key, row.fields)))
             if named and (len(row.fields) == width or (not spaced and len(row.fields) > width)):
                 return Preamble(rows[:i], row, rows[i + 1 :], None if choices.header else "words")
-            if len(row.fields) == width and (i or width > 2 or not spaced) and not _all_numeric(rows[i + 1 :]):
+            if (
+                len(row.fields) == width
+                and (i or width > 2 or not spaced)
+                and not _all_numeric(rows[i + 1 :])
+            ):
                 break
 
     def is_title(row: Row) -> bool:
@@ -137,11 +165,15 @@ def find_preamble(rows: Sequence[Row], choices: Choices, spaced: bool) -> Preamb
     if spaced and start and not _all_numeric(rows[start + 1 :]) and choices.header is None:
         start = 0  # among names, such a line may be an edge whose ids hold spaces
     if choices.header is None and _all_numeric(rows[PREAMBLE_ROWS:] or rows[-1:]):
-        while start + 2 < len(rows) and not any(is_number(f) for r in rows[start : start + 2] for f in r.fields[:2]):
+        while start + 2 < len(rows) and not any(
+            is_number(f) for r in rows[start : start + 2] for f in r.fields[:2]
+        ):
             start += 1
     title, first, rest = rows[:start], rows[start], rows[start + 1 :]
     if choices.header is not None:
-        return Preamble(title, first, rest) if choices.header else Preamble(title, None, rows[start:])
+        return (
+            Preamble(title, first, rest) if choices.header else Preamble(title, None, rows[start:])
+        )
     if not first.fields[0] or _names_a_numeric_column(first, rest):
         return Preamble(title, first, rest)
     if any(map(is_number, first.fields[:2])):
@@ -164,7 +196,9 @@ def _names_a_numeric_column(first: Row, rest: Sequence[Row]) -> bool:
     if not rest or any(map(is_number, first.fields)) or below & set(first.fields[:2]):
         return False
     numeric = (c for c in range(2, len(first.fields)) if number(first.fields[c]) is None)
-    return any(all(len(row.fields) > c and is_number(row.fields[c]) for row in rest) for c in numeric)
+    return any(
+        all(len(row.fields) > c and is_number(row.fields[c]) for row in rest) for c in numeric
+    )
 
 
 def _are_generic(names: Sequence[str], rest: Sequence[Row]) -> bool:

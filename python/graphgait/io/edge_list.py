@@ -80,7 +80,9 @@ def _commented_header(table: TextTable, preamble: Preamble, head: str) -> Row | 
     return Row(line, names, True) if fits else None
 
 
-def _edge_layout(table: TextTable, preamble: Preamble, choices: Choices, notes: list[str], head: str) -> Layout:
+def _edge_layout(
+    table: TextTable, preamble: Preamble, choices: Choices, notes: list[str], head: str
+) -> Layout:
     header, body = preamble.header, preamble.body
     if not body:
         return table.layout(body, header, [0, 1], [])
@@ -107,10 +109,14 @@ def _confirm_first_row(g: Graph, preamble: Preamble, layout: Layout) -> None:
             raise ValueError(doubt)
         return
     # A header read as an edge joins two nodes that appear nowhere else.
-    degrees = np.diff(g.indptr) + (np.bincount(g.indices, minlength=g.num_nodes) if g.directed else 0)
+    degrees = np.diff(g.indptr) + (
+        np.bincount(g.indices, minlength=g.num_nodes) if g.directed else 0
+    )
     if len(ends) == 2 and (degrees[ends] == 1).all() and g.num_edges > 1:
         src, dst = g.arcs()
-        lone_pairs = np.count_nonzero((degrees[src] == 1) & (degrees[dst] == 1)) / (1 if g.directed else 2)
+        lone_pairs = np.count_nonzero((degrees[src] == 1) & (degrees[dst] == 1)) / (
+            1 if g.directed else 2
+        )
         if layout.dialect[0] is not None and lone_pairs == 1:
             raise ValueError(doubt)
         warnings.warn(f"{doubt}. It was read as an edge", stacklevel=5)

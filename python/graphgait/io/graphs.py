@@ -69,7 +69,9 @@ def read_and_report(
             kind = "text" if format in _TEXT_FORMATS else format
         if kind == "text":
             is_adjlist = format is None and sources.suffix(path) in (".adjlist", ".adj")
-            reading = read_text(stream, "adjlist" if is_adjlist else format, directed, choices, comments)
+            reading = read_text(
+                stream, "adjlist" if is_adjlist else format, directed, choices, comments
+            )
         elif kind == "parquet":
             reading = _read_parquet(stream, bool(directed), choices)
         elif kind != "graphgait":
@@ -103,10 +105,16 @@ def _read_stored(path: StrPath, directed: bool | None, weighted: bool) -> Readin
 def _read_parquet(stream: Any, directed: bool, choices: Choices) -> Reading:
     table = sources.read_parquet(stream)
     columns = pick_columns(table.column_names, table.num_columns, [], choices)
-    (sources_, src), (targets, dst) = (parquet_ids(table, c) for c in (columns.source, columns.target))
+    (sources_, src), (targets, dst) = (
+        parquet_ids(table, c) for c in (columns.source, columns.target)
+    )
     ids, numbers = node_ids.in_file_order(sources_, targets)
     numbers = numbers.astype(np.int32)
-    weights = None if columns.weight is None else table[columns.weight].cast("float64", safe=False).to_numpy()
+    weights = (
+        None
+        if columns.weight is None
+        else table[columns.weight].cast("float64", safe=False).to_numpy()
+    )
     g = Graph.from_edges(numbers[src], numbers[len(sources_) + dst], weights, directed, len(ids))
     return Reading(_named(g, ids), table.num_rows, columns.notes)
 

@@ -22,7 +22,11 @@ _PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev
 def _label_column(names: Sequence[str], ids_at: int, given: int | str | None) -> int:
     if given is not None:
         return column_number(names, len(names), given, "column")
-    others = {key(name): c for c, name in enumerate(names) if c != ids_at and key(name) not in ("", "unnamed0")}
+    others = {
+        key(name): c
+        for c, name in enumerate(names)
+        if c != ids_at and key(name) not in ("", "unnamed0")
+    }
     if (found := next((others[name] for name in _NAMES if name in others), None)) is not None:
         return found
     if len(others) == 1:
@@ -30,7 +34,9 @@ def _label_column(names: Sequence[str], ids_at: int, given: int | str | None) ->
     raise ValueError(f"which of the columns {list(names)} holds the labels? Pass column=")
 
 
-def _text_pairs(stream: Any, ids: Array, column: int | str | None) -> tuple[list[str] | None, list[str]]:
+def _text_pairs(
+    stream: Any, ids: Array, column: int | str | None
+) -> tuple[list[str] | None, list[str]]:
     table = TextTable(stream, comments=False)
     rows = list(map(Row._make, table.text.rows(table.dialect, 1)))
     if table.delimiter == ord(","):
@@ -44,10 +50,16 @@ def _text_pairs(stream: Any, ids: Array, column: int | str | None) -> tuple[list
         return None, [row.fields[0] for row in rows[named:]]
 
     # The rows above the first that holds a node or a number: a title, and last the header.
-    is_data = (any(f in known or is_number(f) for f in row.fields[:2]) for row in rows[:PREAMBLE_ROWS])
+    is_data = (
+        any(f in known or is_number(f) for f in row.fields[:2]) for row in rows[:PREAMBLE_ROWS]
+    )
     start = next((i for i, data in enumerate(is_data) if data), 0)
     for i, row in enumerate(rows[:PREAMBLE_ROWS]):
-        if nodes.id_column_of(row.fields) is not None and (i < start or row.fields[0] not in known) and len(row.fields) > 1:
+        if (
+            nodes.id_column_of(row.fields) is not None
+            and (i < start or row.fields[0] not in known)
+            and len(row.fields) > 1
+        ):
             start = i + 1
             break
     names = rows[start - 1].fields if start and len(rows[start - 1].fields) > 1 else []
@@ -56,7 +68,9 @@ def _text_pairs(stream: Any, ids: Array, column: int | str | None) -> tuple[list
     ids_at = nodes.id_column_of(names) or 0
     several = not names and column is None  # each field after the id is then a label
     width = max(len(row.fields) for row in rows)
-    labels_at = 1 if several else _label_column(names or list(map(str, range(width))), ids_at, column)
+    labels_at = (
+        1 if several else _label_column(names or list(map(str, range(width))), ids_at, column)
+    )
     owners, labels = [], []
     for row in rows[start:]:
         if names and row.fields == names:
@@ -71,7 +85,9 @@ def _text_pairs(stream: Any, ids: Array, column: int | str | None) -> tuple[list
     return owners, labels
 
 
-def _pairs(path: StrPath, stream: Any, kind: str, ids: Array, column: int | str | None) -> tuple[Array, Array]:
+def _pairs(
+    path: StrPath, stream: Any, kind: str, ids: Array, column: int | str | None
+) -> tuple[Array, Array]:
     """Each label in the file, and the position in `ids` of the node that has it."""
     owners: Any
     labels: Any
@@ -84,7 +100,10 @@ def _pairs(path: StrPath, stream: Any, kind: str, ids: Array, column: int | str 
         values = table[_label_column(table.column_names, ids_at, column)].to_pylist()
         lists = [v if isinstance(v, list) else [] if v is None or v != v else [v] for v in values]
         distinct, places = nodes.parquet_ids(table, ids_at)
-        owners, labels = np.repeat(distinct[places], list(map(len, lists))), [v for row in lists for v in row]
+        owners, labels = (
+            np.repeat(distinct[places], list(map(len, lists))),
+            [v for row in lists for v in row],
+        )
     elif kind in ("npy", "npz"):
         owners, labels = nodes.read_arrays(path, stream, kind)
         owners = nodes.row_ids(labels.shape[0], ids) if owners is None else owners
@@ -132,6 +151,8 @@ def read_split(path: StrPath, ids: Any) -> tuple[Array, Array, Array]:
     y, names = read_labels(path, ids)
     parts = [_PARTS.get(key(name)) for name in node_ids.as_text(names)]
     if y.ndim > 1 or None in parts:
-        raise ValueError(f"{path}: each node must be marked once, as train, val or test; found {names[:5].tolist()}")
+        raise ValueError(
+            f"{path}: each node must be marked once, as train, val or test; found {names[:5].tolist()}"
+        )
     part = np.array([*parts, -1])[y]
     return np.flatnonzero(part == 0), np.flatnonzero(part == 1), np.flatnonzero(part == 2)

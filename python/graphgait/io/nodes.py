@@ -29,7 +29,21 @@ from graphgait.io.text import (
     usual_width,
 )
 
-_ID_NAMES = ("id", "nodeid", "node", "vertex", "vertexid", "name", "nodename", "paperid", "userid", "index", "indexlevel0", "unnamed0", "")
+_ID_NAMES = (
+    "id",
+    "nodeid",
+    "node",
+    "vertex",
+    "vertexid",
+    "name",
+    "nodename",
+    "paperid",
+    "userid",
+    "index",
+    "indexlevel0",
+    "unnamed0",
+    "",
+)
 LABEL_NAMES = ("label", "labels", "class", "classes", "classlabel")
 
 
@@ -73,33 +87,49 @@ def row_ids(rows: int, among: Array) -> Array:
         first = int(among.min())
         if first in (0, 1) and among.max() == first + rows - 1:
             return np.arange(first, first + rows)
-    span = f"run from {among.min()} to {among.max()}" if among.dtype != object and len(among) else "are names"
+    span = (
+        f"run from {among.min()} to {among.max()}"
+        if among.dtype != object and len(among)
+        else "are names"
+    )
     raise ValueError(
         f"its {rows} rows have no ids, and the nodes' ids {span}, not from 0 to {rows - 1} or 1 to "
         f"{rows}; add an id column, or give the rows' ids in a file of their own (ids=)"
     )
 
 
-def _value_columns(names: Sequence[str], width: int, id_column: int | None, exclude: Sequence[int | str]) -> list[int]:
+def _value_columns(
+    names: Sequence[str], width: int, id_column: int | None, exclude: Sequence[int | str]
+) -> list[int]:
     left_out = {id_column, *(column_number(names, width, c, "exclude") for c in exclude)}
     if names and id_column is not None and key(names[0]) in ("", "unnamed0"):
         left_out.add(0)  # pandas' index, beside the ids
-    columns = [c for c in range(width) if c not in left_out and (c >= len(names) or key(names[c]) != "indexlevel0")]
+    columns = [
+        c
+        for c in range(width)
+        if c not in left_out and (c >= len(names) or key(names[c]) != "indexlevel0")
+    ]
     for name in (names[c] for c in columns if c < len(names) and key(names[c]) in LABEL_NAMES):
-        raise ValueError(f"the column {name!r} would leak labels into training; pass exclude={name!r}")
+        raise ValueError(
+            f"the column {name!r} would leak labels into training; pass exclude={name!r}"
+        )
     if not columns:
         raise ValueError("there is no column of numbers")
     return columns
 
 
-def _pick_id_column(names: Sequence[str], width: int, first: Sequence[str], given: int | str | bool | None) -> int | None:
+def _pick_id_column(
+    names: Sequence[str], width: int, first: Sequence[str], given: int | str | bool | None
+) -> int | None:
     """By option, by name, or the first column if its values can only be ids."""
     if given is not None:
         return None if given is False else column_number(names, width, given, "id_column")
     if (named := id_column_of(names)) is not None:
         return named
     wordy = any(value and number(value) is None for value in first)
-    distinct = len(set(first)) == len(first) and all(value.lstrip("-").isdecimal() for value in first)
+    distinct = len(set(first)) == len(first) and all(
+        value.lstrip("-").isdecimal() for value in first
+    )
     return 0 if width > 1 and (wordy or distinct) else None
 
 
@@ -108,19 +138,38 @@ def split_title(rows: Sequence[Row]) -> Sequence[Row]:
     if not rows:
         raise ValueError("the file holds no rows")
     width = usual_width(rows)
-    is_title = (len(r.fields) < width - 1 or len(r.fields) == 1 < width for r in rows[:PREAMBLE_ROWS])
+    is_title = (
+        len(r.fields) < width - 1 or len(r.fields) == 1 < width for r in rows[:PREAMBLE_ROWS]
+    )
     wordy = (not all(map(is_number, row.fields)) for row in rows)
-    return rows[next((i for i, (t, w) in enumerate(zip(is_title, wordy, strict=False)) if not (t and w)), 0) :]
+    return rows[
+        next(
+            (i for i, (t, w) in enumerate(zip(is_title, wordy, strict=False)) if not (t and w)), 0
+        ) :
+    ]
 
 
-def _read_text(stream: Any, id_column: int | str | bool | None, exclude: Sequence[int | str], comments: bool | None) -> tuple[Array | None, Matrix]:
+def _read_text(
+    stream: Any,
+    id_column: int | str | bool | None,
+    exclude: Sequence[int | str],
+    comments: bool | None,
+) -> tuple[Array | None, Matrix]:
     table = TextTable(stream, comments)
     rows = split_title(table.rows)
     width = usual_width(rows)
-    while len(rows) > 2 and table.delimiter is None and not any(is_number(r.fields[-1]) for r in rows[:2]) and is_number(rows[-1].fields[-1]):
+    while (
+        len(rows) > 2
+        and table.delimiter is None
+        and not any(is_number(r.fields[-1]) for r in rows[:2])
+        and is_number(rows[-1].fields[-1])
+    ):
         rows = rows[1:]
     first, last = rows[0].fields, rows[-1].fields
-    worded = any(number(a) is None and is_number(b) for a, b in zip(first[1:] or first, last[1:] or last, strict=False))
+    worded = any(
+        number(a) is None and is_number(b)
+        for a, b in zip(first[1:] or first, last[1:] or last, strict=False)
+    )
     counted = width > 2 and first == [str(c) for c in range(width)]  # pandas' default names
     named = id_column_of(first[:1]) is not None or isinstance(id_column, str) and id_column in first
     header = rows[0] if worded or counted or named or len(first) == width - 1 else None
@@ -140,7 +189,9 @@ def _read_text(stream: Any, id_column: int | str | bool | None, exclude: Sequenc
     return node_ids.frozen(ids)[numbers], values
 
 
-def _read_parquet(stream: Any, id_column: int | str | bool | None, exclude: Sequence[int | str]) -> tuple[Array | None, Matrix]:
+def _read_parquet(
+    stream: Any, id_column: int | str | bool | None, exclude: Sequence[int | str]
+) -> tuple[Array | None, Matrix]:
     table = sources.read_parquet(stream)
     names, width = table.column_names, table.num_columns
     ids_at = _pick_id_column(names, width, list(map(str, table[0][:1000].to_pylist())), id_column)
@@ -148,7 +199,12 @@ def _read_parquet(stream: Any, id_column: int | str | bool | None, exclude: Sequ
     for c in _value_columns(names, width, ids_at, exclude):
         values = table[c].to_numpy()
         try:
-            parts.append(_checks.floats(f"the column {names[c]!r}", np.stack(values) if values.dtype == object else values))
+            parts.append(
+                _checks.floats(
+                    f"the column {names[c]!r}",
+                    np.stack(values) if values.dtype == object else values,
+                )
+            )
         except TypeError as error:
             raise ValueError(str(error)) from None
     if ids_at is None:
@@ -170,13 +226,18 @@ def _read_word2vec(stream: Any, rows: int, width: int) -> tuple[Array, Matrix]:
 def _read_json(stream: Any) -> tuple[Array, Matrix]:
     """An object that lists, under each id, the numbers of the binary features that it has."""
     lists = json.load(stream)
-    if not isinstance(lists, dict) or not all(isinstance(v, list) and all(type(c) is int and 0 <= c < 2**31 - 1 for c in v) for v in lists.values()):
+    if not isinstance(lists, dict) or not all(
+        isinstance(v, list) and all(type(c) is int and 0 <= c < 2**31 - 1 for c in v)
+        for v in lists.values()
+    ):
         raise ValueError("expected an object that maps each id to a list of feature numbers")
     columns = [sorted(set(v)) for v in lists.values()]
     indptr = np.cumsum([0, *map(len, columns)])
     indices = np.array([c for row in columns for c in row], np.int32)
     ids, numbers = node_ids.in_file_order(node_ids.frozen(list(lists)))
-    return ids[numbers], _checks.csr_array(np.ones(len(indices), np.float32), indices, indptr, 1 + indices.max(initial=0))
+    return ids[numbers], _checks.csr_array(
+        np.ones(len(indices), np.float32), indices, indptr, 1 + indices.max(initial=0)
+    )
 
 
 def read_arrays(path: StrPath, stream: Any, kind: str) -> tuple[Array | None, Matrix]:
@@ -184,7 +245,9 @@ def read_arrays(path: StrPath, stream: Any, kind: str) -> tuple[Array | None, Ma
     if kind == "npy":
         mappable = sources.is_file(path) and isinstance(stream, io.BufferedReader)
         beside = sources.is_file(path) and ids_path(path).is_file()
-        return read_ids(ids_path(path)) if beside else None, np.load(path, mmap_mode="r") if mappable else np.load(stream)
+        return read_ids(ids_path(path)) if beside else None, np.load(
+            path, mmap_mode="r"
+        ) if mappable else np.load(stream)
     arrays = sources.read_npz(stream)
     ids = node_ids.as_ids(arrays.pop("ids")) if "ids" in arrays else None
     if len(arrays) != 1:
@@ -214,7 +277,9 @@ def read_table(
             raise ValueError("expected .npy, .npz, Parquet, CSV, TSV, JSON or word2vec text")
         elif sources.suffix(path) == ".json":
             own, values = _read_json(stream)
-        elif (sizes := re.match(rb"(\d+) (\d+)\r?\n([^\r\n]+)", stream.peek(1 << 16))) and _is_word2vec(path, sizes):
+        elif (
+            sizes := re.match(rb"(\d+) (\d+)\r?\n([^\r\n]+)", stream.peek(1 << 16))
+        ) and _is_word2vec(path, sizes):
             own, values = _read_word2vec(stream, int(sizes[1]), int(sizes[2]))
         else:
             own, values = _read_text(stream, id_column, exclude, comments)
@@ -232,18 +297,21 @@ def read_table(
 
 def _is_word2vec(path: StrPath, sizes: re.Match[bytes]) -> bool:
     fields = len(sizes[3].split())
-    return fields > 2 or (fields == 2 and sizes[2] == b"1" and b"." in sizes[3] and sources.suffix(path) in WORD2VEC)
+    return fields > 2 or (
+        fields == 2 and sizes[2] == b"1" and b"." in sizes[3] and sources.suffix(path) in WORD2VEC
+    )
 
 
 WORD2VEC = (".txt", ".emb", ".emd", ".vec", ".w2v")
 
 
-def read_embeddings(path: StrPath) -> tuple[Array, Matrix]:
-    """The ids and the rows of a file from `write_embeddings`. Without ids, rows count from 0."""
-    ids, values = read_table(path)
-    if _checks.is_sparse(values):
-        values = values.toarray()
-    return np.arange(len(values)) if ids is None else ids, values
+def read_embeddings(path: StrPath, **options: Any) -> tuple[Array, Matrix]:
+    """The ids and the rows of a file from `write_embeddings`. Without ids, rows count from 0.
+
+    Takes the options of `read_features`.
+    """
+    ids, values = read_table(path, **options)
+    return np.arange(values.shape[0]) if ids is None else ids, values
 
 
 def read_features(path: StrPath, g: Graph, **options: Any) -> tuple[Graph, Matrix]:
@@ -260,7 +328,9 @@ def read_features(path: StrPath, g: Graph, **options: Any) -> tuple[Graph, Matri
         missing = g.ids[node_ids.find(g.ids, ids) < 0]
         if len(missing):
             more = f" (nor have {len(missing) - 1} more)" if len(missing) > 1 else ""
-            raise ValueError(f"node {missing.tolist()[0]!r} has edges but no features{more}; the rows' ids start {ids[:3].tolist()}")
+            raise ValueError(
+                f"node {missing.tolist()[0]!r} has edges but no features{more}; the rows' ids start {ids[:3].tolist()}"
+            )
     g = g.with_nodes(ids)
     rows = node_ids.find(g.ids, ids)
     return g, values if np.array_equal(rows, np.arange(len(rows))) else values[rows]

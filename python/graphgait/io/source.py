@@ -32,7 +32,12 @@ def suffix(path: StrPath) -> str:
 
 def _library_errors() -> tuple[type[Exception], ...]:
     """What the decompressors and archive readers raise for damaged data."""
-    names = {"zlib": "error", "lzma": "LZMAError", "zipfile": "BadZipFile", "tokenize": "TokenError"}
+    names = {
+        "zlib": "error",
+        "lzma": "LZMAError",
+        "zipfile": "BadZipFile",
+        "tokenize": "TokenError",
+    }
     return tuple(getattr(sys.modules[m], name) for m, name in names.items() if m in sys.modules)
 
 
@@ -40,7 +45,9 @@ def _library_errors() -> tuple[type[Exception], ...]:
 def opened(path: StrPath) -> Iterator[tuple[Any, str]]:
     """A stream of the content, and its kind by its first bytes: `text` if they tell nothing."""
     with ExitStack() as stack, about(path):
-        stream: Any = sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        stream: Any = (
+            sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+        )
         if not hasattr(stream, "peek"):
             stream = io.BufferedReader(stream)
         try:

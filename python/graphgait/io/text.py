@@ -98,7 +98,9 @@ class TextTable:
         head, splits, faults = self.text.head(1 << 20), {}, []
         for sign in [sign for sign in "\t;,|" if sign in head]:
             try:
-                rows = self._preview(ord(sign)) or list(map(Row._make, self.text.preview((ord(sign), False), 50)))
+                rows = self._preview(ord(sign)) or list(
+                    map(Row._make, self.text.preview((ord(sign), False), 50))
+                )
             except ValueError as fault:
                 faults.append(fault)
                 continue
@@ -114,7 +116,9 @@ class TextTable:
             raise faults[0]
 
         # Numbers with spaces between them, whatever else the lines hold: tabs, or `0,5`.
-        numeric = {r.line for r in spaced if len(r.fields) > 1 and all(map(is_number, r.fields[:4]))}
+        numeric = {
+            r.line for r in spaced if len(r.fields) > 1 and all(map(is_number, r.fields[:4]))
+        }
         numeric -= {r.line for r in spaced if "," in r.fields[0]}
         if 2 * len(numeric) > len(spaced):
             tabbed = [r.fields for r in splits.get("\t", []) if r.line in numeric]
@@ -139,7 +143,9 @@ class TextTable:
             )
         return bool(commas)
 
-    def layout(self, body: Sequence[Row], header: Row | None, ids: list[int], numbers: list[int]) -> Layout:
+    def layout(
+        self, body: Sequence[Row], header: Row | None, ids: list[int], numbers: list[int]
+    ) -> Layout:
         """The layout for reading these columns from the rows after the preamble."""
         used = 1 + max(ids + numbers)
         width = max(len(header.fields) if header else 0, usual_width(body) if body else 0, used)
@@ -150,11 +156,18 @@ class TextTable:
         skipped = [row for row in self.rows if not body or row.line < body[0].line]
         return Layout(
             self.dialect,
-            first_line=1 if header is None and not skipped else 1 + max(r.line for r in [*skipped, *filter(None, [header])]),
+            first_line=1
+            if header is None and not skipped
+            else 1 + max(r.line for r in [*skipped, *filter(None, [header])]),
             fields=(least, width),
             ids=ids,
             numbers=numbers,
-            decimal_comma=self.decimal_comma(f for row in body[:200] for c, f in enumerate(row.fields) if c not in ids and (len(numbers) > 1 or c in numbers)),
+            decimal_comma=self.decimal_comma(
+                f
+                for row in body[:200]
+                for c, f in enumerate(row.fields)
+                if c not in ids and (len(numbers) > 1 or c in numbers)
+            ),
             header=header.fields if header else [],
             doubt_marked=self.comments is None,
         )

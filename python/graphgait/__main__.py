@@ -1,0 +1,3 @@
+from graphgait.cli import main
+
+main()

@@ -1,0 +1,157 @@
+"""The commands that judge and show embeddings: evaluate, plot and dataset."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+
+from graphgait import ids as node_ids
+from graphgait.cli import common
+from graphgait.cli.common import GraphFile, TableFile
+from graphgait.cli.models import make_model, model_options
+from graphgait.io.atomic import check_writable, replacing
+from graphgait.io.labels import read_labels, read_split
+from graphgait.io.nodes import read_embeddings
+
+label_options = common.options(
+    click.option("--labels", metavar="FILE", help="A table of ids and labels."),
+    click.option("--column", help="The labels' column, by name or number from 0."),
+)
+
+
+@click.command()
+@click.argument("path", metavar="INPUT")
+@label_options
+@click.option("--split", metavar="FILE", help="A table of ids and train, val or test.")
+@click.option("--train", default=0.8, help="The training share of a random split.")
+@click.option("--val", default=0.0, help="Its validation share.")
+@click.option("--runs", type=int, help="Random splits. [default: 10; for --links, 1]")
+@click.option("--links", is_flag=True, help="Score link prediction.")
+@click.option("--hold-out", default=0.1, help="The share of edges held out for --links.")
+@click.option("--seed", default=0)
+@click.option("--json", "as_json", is_flag=True, help="Print every run's scores as JSON.")
+@model_options
+@common.graph_options
+def evaluate(
+    path: str,
+    labels: str | None,
+    column: str | None,
+    split: str | None,
+    train: float,
+    val: float,
+    runs: int | None,
+    links: bool,
+    hold_out: float,
+    seed: int,
+    as_json: bool,
+    features: str | None,
+    graph_file: GraphFile,
+    table_file: TableFile,
+    **model: Any,
+) -> None:
+    """Score node classification from embeddings and --labels.
+
+    With --links, INPUT is a graph instead: edges are held out, the model is fitted on the rest,
+    and the held-out edges are ranked against non-edges.
+    """
+    if links == (labels is not None):
+        raise click.UsageError("give either --labels, for node classification, or --links")
+    if not links and (features or model["model"]):
+        raise click.UsageError(
+            "--features and --model belong to --links; INPUT is already embedded"
+        )
+    from graphgait import evaluation
+
+    if labels is None:
+        g, x = table_file.join(features, graph_file.load(path), graph_file.comments)
+        estimator = make_model(**model, seed=seed, verbose=not common.is_quiet())
+        scores = evaluation.link_prediction(
+            lambda rest: estimator.fit_transform(rest, x),
+            g,
+            share=hold_out,
+            runs=1 if runs is None else runs,
+            seed=seed,
+        )
+    else:
+        ids, z = read_embeddings(path, **table_file.options())
+        y, classes = read_labels(labels, ids, column)
+        common.say(
+            f"{labels}: {np.count_nonzero(y.any(axis=1) if y.ndim == 2 else y >= 0):,} labelled nodes, {len(classes):,} classes"
+        )
+        given = None if split is None else evaluation.Split(*read_split(split, ids))
+        scores = evaluation.node_classification(
+            z, y, given, train=train, val=val, runs=10 if runs is None else runs, seed=seed
+        )
+    click.echo(json.dumps(dataclasses.asdict(scores)) if as_json else scores)
+
+
+@click.command()
+@click.argument("path", metavar="INPUT")
+@common.output_option(".png, .svg or .pdf.")
+@label_options
+@click.option("--method", type=click.Choice(["pca", "tsne"]), default="pca")
+@click.option("--node", metavar="ID", help="Draw this node's most characteristic anonymous walks.")
+@click.option("--length", default=6, help="Nodes in each of those walks.")
+@click.option("--seed", default=0)
+@common.graph_options
+def plot(
+    path: str,
+    output: str,
+    labels: str | None,
+    column: str | None,
+    method: str,
+    node: str | None,
+    length: int,
+    seed: int,
+    graph_file: GraphFile,
+) -> None:
+    """Draw embeddings in two dimensions. With --node, INPUT is a graph instead."""
+    common.protect([output], [path, labels])
+    if (kind := Path(output).suffix.lower()) not in (".png", ".svg", ".pdf"):
+        raise ValueError(f"{output}: the extension sets the format, and must be .png, .svg or .pdf")
+    check_writable(output)
+    from graphgait import plot as plots
+
+    if node is None:
+        ids, z = read_embeddings(path)
+        y, classes = (None, None) if labels is None else read_labels(labels, ids, column)
+        figure = plots.embeddings(z, y, classes, method=method, seed=seed)
+    else:
+        g = graph_file.load(path)
+        figure = plots.patterns(
+            g, common.numbers_of(node_ids.frozen([node]), g)[0], length, seed=seed
+        )
+    with replacing(output) as draft:
+        figure.savefig(draft, format=kind[1:], dpi=150)
+
+
+@click.command()
+@click.argument("name")
+@common.output_option("A new folder for graph.gg, features, labels.txt and any split.txt.")
+@click.option("--root", help="A folder in torch-geometric's layout. Missing data is downloaded.")
+def dataset(name: str, output: str, root: str | None) -> None:
+    """Export one of the papers' datasets as files for the other commands."""
+    import scipy.sparse as sp
+
+    from graphgait import datasets
+
+    folder = Path(output)
+    if folder.exists() and any(folder.iterdir()):
+        raise ValueError(f"{output} is not empty")
+    data = datasets.load(name, root or datasets.DEFAULT_ROOT)
+    folder.mkdir(parents=True, exist_ok=True)
+    data.graph.save(folder / "graph.gg")
+    if data.x is not None:
+        sp.save_npz(folder / "features.npz", sp.csr_array(data.x))
+    np.savetxt(folder / "labels.txt", np.column_stack([data.graph.ids, data.y]), "%d")
+    for split in data.splits[:1]:
+        lines = (f"{node} {part}\n" for part, nodes in split._asdict().items() for node in nodes)
+        (folder / "split.txt").write_text("".join(lines))
+
+
+COMMANDS = (evaluate, plot, dataset)

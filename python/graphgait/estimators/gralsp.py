@@ -1,0 +1,197 @@
+"""The GraLSP estimator: its settings, its batches and its layer-wise inference."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from tqdm.auto import tqdm
+
+from graphgait import _checks, _native, training
+from graphgait._checks import Array
+from graphgait.anonymous import WalkDistribution, walk_distribution
+from graphgait.estimators.encoder import Encoder
+from graphgait.estimators.sampling import choose_nodes, kernel_seed, relabel, take
+from graphgait.graph import Graph
+from graphgait.linalg import Adjacency, row_blocks
+from graphgait.nn import GraLSPBatch, GraLSPModel, Neighbourhoods
+from graphgait.walks import WalkPlan
+
+#: Up to this many nodes, one step over all of them costs less than the mini-batches would.
+FULL_BATCH_NODES = 10_000
+MINI_BATCH = 1024
+#: Negative nodes in a step. All anchors share them, which turns Eq. 13's term into one product.
+NEGATIVE_POOL = 128
+#: Eq. 3's mean and Eq. 12's triples come from at most this many nodes.
+DISTRIBUTION_NODES = 50_000
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GraLSP(Encoder):
+    """Embeddings from features aggregated along anonymous walks. See docs/models.md."""
+
+    dim: int = 32
+    layers: int = 1
+    #: The width of all layers but the last.
+    hidden: int = 100
+    components: int | None = 300
+    #: The paper's l and γ.
+    walk_length: int = 8
+    walks_per_node: int = 100
+    #: Of a node's γ walks, those drawn for each layer in a step. Inference uses all.
+    sampled_walks: int = 4
+    #: The paper's d'.
+    pattern_dim: int = 30
+    #: A fixed number of nodes from each walk, in place of the adaptive radius of Eq. 9.
+    receptive_radius: int | None = None
+    attention: bool = True
+    amplification: bool = True
+    #: Nodes up to this many steps along a walk are a node's context.
+    window: int = 5
+    negatives: int = 3
+    #: The weight of the walk loss.
+    mu: float = 0.1
+    #: Divides the inner products of Eq. 13.
+    temperature: float = 0.5
+    #: Eqs. 6 and 7 as written; see `graphgait.nn.GraLSPLayer` and `GraLSPModel`.
+    normalize_twice: bool = False
+    last_relu: bool = False
+    epochs: int = 100
+    #: Nodes in a step; None chooses by the size of the graph.
+    batch_size: int | None = None
+    optimizer: str = "adam"
+    learning_rate: float = 0.005
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        for name in ("hidden", "walks_per_node", "sampled_walks", "pattern_dim", "window"):
+            _checks.count(name, getattr(self, name))
+        _checks.count("walk_length", self.walk_length, 2, _native.MAX_PATTERN_LENGTH)
+        _checks.count(
+            "receptive_radius", 1 if self.receptive_radius is None else self.receptive_radius
+        )
+        _checks.count("negatives", self.negatives, 0)
+        _checks.real("mu", self.mu)
+        _checks.positive("temperature", self.temperature)
+
+    def _module(self, width: int) -> GraLSPModel:
+        return GraLSPModel(
+            [width, *[self.hidden] * (self.layers - 1), self.dim],
+            _native.pattern_count(self.walk_length),
+            self.pattern_dim,
+            self.attention,
+            self.amplification,
+            self.normalize_twice,
+            self.last_relu,
+            self.negatives,
+            self.temperature,
+            self.mu,
+            self._generator(),
+        )
+
+    def _task(self, g: Graph, x: Array, module: Any) -> training.Task:
+        return _Task(self, g, x, module)
+
+
+class _Task(training.Task):
+    def __init__(self, settings: GraLSP, g: Graph, x: Array, module: GraLSPModel) -> None:
+        super().__init__(module, training.resolve_device(settings.device), settings.verbose)
+        self.settings, self.graph, self.x = settings, g, x
+        length, seed = settings.walk_length, kernel_seed(settings._rng(2))
+        self.walks = WalkPlan(g, length, settings.walks_per_node, None, 1, 1, seed, None)
+        automatic = g.num_nodes if g.num_nodes <= FULL_BATCH_NODES else MINI_BATCH
+        self.batch_size = settings.batch_size or automatic
+        patterns = _native.patterns(length)
+        radii = settings.receptive_radius or 2 * length // patterns.max(axis=1)  # Eq. 9
+        self.radii = np.minimum(radii, np.count_nonzero(patterns, axis=1)).astype(np.float32)
+
+    @cached_property
+    def _distribution(self) -> WalkDistribution:
+        s = self.settings
+        starts = choose_nodes(s._rng(3), self.graph.num_nodes, DISTRIBUTION_NODES)
+        return walk_distribution(
+            self.graph, s.walk_length, s.walks_per_node, starts, seed=self.walks.seed
+        )
+
+    @cached_property
+    def _shares(self) -> Any:
+        return _checks.csr_parts(self._distribution.per_node, np.float64)
+
+    @cached_property
+    def _noise(self) -> Array:
+        """Cumulative weights of Eq. 13's negatives: degree^0.75."""
+        return np.cumsum(Adjacency(self.graph, loops=False).degrees.astype(np.float64) ** 0.75)
+
+    @cached_property
+    def _all_features(self) -> torch.Tensor:
+        return training.to_device(self.x, self.device)
+
+    def _neighbourhoods(
+        self, targets: Array, sample: tuple[int, int] | None, local: bool
+    ) -> tuple[Array | None, Neighbourhoods]:
+        """The input nodes of a layer with these targets (None for all), and its terms."""
+        owners, members, columns = _native.receptive_terms(
+            self.walks.native, targets, sample, self.settings.receptive_radius
+        )
+        used = np.bincount(columns, minlength=len(self.radii)) > 0
+        patterns, kinds = np.flatnonzero(used), (used.cumsum(dtype=np.int32) - 1)[columns]
+        inputs, own = None, None if len(targets) == self.graph.num_nodes else targets
+        if local:
+            (inputs, members), own = relabel(targets, members), np.arange(len(targets))
+        terms: Any = (own, owners, members, kinds, patterns, self.radii[patterns])
+        return inputs, Neighbourhoods(*terms)
+
+    def _batch(self, rng: np.random.Generator) -> GraLSPBatch:
+        s, n = self.settings, self.graph.num_nodes
+        chosen = choose_nodes(rng, n, self.batch_size)
+        plan = WalkPlan(
+            self.graph, s.window + 1, 1, chosen, 1, 1, kernel_seed(rng), None, skip_loops=True
+        )
+        walks = plan.native.rows(0, plan.num_rows)
+        walks = walks[walks[:, -1] >= 0]  # an isolated node has no context
+        draws = rng.random(NEGATIVE_POOL) * self._noise[-1]
+        nodes = np.concatenate(
+            [walks.ravel(), self._noise.searchsorted(draws, "right").clip(max=n - 1)]
+        )
+        targets: Any = np.arange(n)
+        if chosen is not None:
+            targets, nodes = relabel(chosen[:0], nodes)
+        walks, negatives = nodes[:-NEGATIVE_POOL].reshape(walks.shape), nodes[-NEGATIVE_POOL:]
+
+        hoods: list[Neighbourhoods] = []
+        for _ in range(s.layers):
+            sample = (s.sampled_walks, kernel_seed(rng))
+            inputs, hood = self._neighbourhoods(targets, sample, local=chosen is not None)
+            hoods.insert(0, hood)
+            targets = targets if inputs is None else inputs
+        count = min(self.batch_size, n, MINI_BATCH)
+        triples = _native.pattern_triples(
+            self._shares, self._distribution.graph_mean, count, kernel_seed(rng)
+        )
+        x = self._all_features if chosen is None else take(self.x, targets)
+        parts: Any = (x, hoods, walks[:, 0], walks[:, 1:], negatives, triples)
+        return GraLSPBatch(*parts)
+
+    def batches(self, steps: range, draws: training.Draws) -> Iterator[GraLSPBatch]:
+        return (self._batch(draws(step)) for step in steps)
+
+    @torch.no_grad()
+    def embed(self) -> Array:
+        """One layer at a time, for a block of nodes at a time, over all γ walks."""
+        s, n, h = self.settings, self.graph.num_nodes, self._all_features
+        blocks = list(row_blocks(n, s.walks_per_node, 1 << 19))
+        with tqdm(desc="embedding", total=s.layers * len(blocks), disable=not self.verbose) as bar:
+            for depth, layer in enumerate(self.module.layers):
+                out = h.new_empty(n, layer.own.shape[1])
+                hoods = (
+                    self._neighbourhoods(np.arange(b.start, b.stop), None, False)[1] for b in blocks
+                )
+                for block, hood in zip(blocks, training.on_device(hoods, self.device), strict=True):
+                    out[block] = self.module.layer(depth, h, hood)
+                    bar.update()
+                h = out
+        return h.cpu().numpy()

@@ -1,0 +1,172 @@
+"""GraLSP: Jin, Song and Shi, "Graph Neural Networks with Local Structural Patterns", 2020."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from graphgait.nn.ops import gated_sum, xavier
+
+
+class Neighbourhoods(NamedTuple):
+    """The terms of Eq. 6 for some target nodes: one for each walk and position in its radius."""
+
+    #: Each target's row among the layer's inputs, or None if they are the same nodes.
+    targets: Tensor | None
+    #: For each term: its target, as a position in `targets`,
+    owners: Tensor
+    #: the input row of the node that the walk visits,
+    members: Tensor
+    #: and the walk's pattern, as a position in `patterns`.
+    kinds: Tensor
+    #: The distinct patterns, as rows of the pattern table, and the terms that a walk of each gives.
+    patterns: Tensor
+    radii: Tensor
+
+
+class GraLSPBatch(NamedTuple):
+    """One training step. Anchors, contexts and negatives are rows of the last layer's output."""
+
+    #: The features that the first layer reads.
+    x: Tensor
+    neighbourhoods: Sequence[Neighbourhoods]
+    anchors: Tensor
+    #: Anchors by nodes that a walk from the anchor reaches within the window.
+    contexts: Tensor
+    #: Drawn by degree^0.75, and shared by all anchors.
+    negatives: Tensor
+    #: Rows of two over-represented patterns and an under-represented one.
+    triples: Tensor
+
+
+class GraLSPLayer(nn.Module):
+    """Eqs. 6, 7, 10 and 11, before the activation.
+
+    As written, Eq. 6 takes a mean of terms that Eq. 10 has already normalised, which shrinks the
+    neighbours' part by the number of walks. Unless `normalize_twice`, the mean is weighted by
+    the attention instead.
+    """
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        pattern_dim: int,
+        attention: bool = True,
+        amplification: bool = True,
+        normalize_twice: bool = False,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        super().__init__()
+        self.normalize_twice = normalize_twice
+        self.own = xavier(inputs, outputs, generator)  # U
+        self.around = xavier(inputs, outputs, generator)  # V
+        # Eq. 10's bias is left out: it cancels in the softmax.
+        self.attention = xavier(pattern_dim, 1, generator) if attention else None  # P
+        self.gate = xavier(pattern_dim, inputs, generator) if amplification else None  # Q
+        self.gate_bias = nn.Parameter(torch.zeros(inputs)) if amplification else None  # r
+
+    def forward(self, h: Tensor, u: Tensor, hood: Neighbourhoods) -> Tensor:
+        """`h` has a row for each input node, and `u` one for each pattern (Eq. 5)."""
+        # Attention and amplification depend on the pattern alone, so each is a small table.
+        u = u.index_select(0, hood.patterns)
+        weights = u.new_ones(len(u), 1)
+        if self.attention is not None:
+            logits = (u @ self.attention).to(u.dtype)
+            weights = (logits - logits.max().detach()).clamp(min=-30).exp()
+        amplification = u.new_ones(1, h.shape[1])
+        if self.gate is not None and self.gate_bias is not None:
+            amplification = torch.sigmoid(u @ self.gate + self.gate_bias)
+
+        rows = len(h if hood.targets is None else hood.targets)
+
+        def per_target(values: Tensor) -> Tensor:
+            return values.new_zeros(rows).index_add(0, hood.owners, values)[:, None]
+
+        terms = weights[:, 0].index_select(0, hood.kinds)
+        total = per_target(terms)
+        if self.normalize_twice:
+            each_walk_once = terms / hood.radii.index_select(0, hood.kinds)
+            total = per_target(each_walk_once) * per_target(torch.ones_like(terms))
+        a = gated_sum(h, hood.members, weights * amplification, hood.kinds, rows, hood.owners)
+        own = h if hood.targets is None else h.index_select(0, hood.targets)
+        return own @ self.own + (a @ self.around) * total.reciprocal()
+
+
+def node_loss(
+    anchors: Tensor, contexts: Tensor, negatives: Tensor, k: int, temperature: float = 1.0
+) -> Tensor:
+    """Eq. 13, as a mean over pairs, with the sign that the paper misprints in its second term."""
+    near = (anchors[:, None] * contexts).sum(dim=2) / temperature
+    far = anchors @ negatives.T / temperature
+    return -_mean(functional.logsigmoid(near)) - k * _mean(functional.logsigmoid(-far))
+
+
+def walk_loss(u: Tensor, triples: Tensor) -> Tensor:
+    """Eq. 12, as a mean over triples."""
+    first, second, rare = (u.index_select(0, column) for column in triples.T)
+    return -_mean(functional.logsigmoid((first * (second - rare)).sum(dim=1)))
+
+
+def _mean(values: Tensor) -> Tensor:
+    """Zero for no values: a graph may have no edges, or the same patterns everywhere."""
+    return values.sum() / max(values.numel(), 1)
+
+
+class GraLSPModel(nn.Module):
+    """The pattern table and the layers (Eqs. 5 to 11), and their objective (Eq. 14).
+
+    The last layer is linear and then normalised; with `last_relu` it is Eq. 7 as written.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        num_patterns: int,
+        pattern_dim: int = 30,
+        attention: bool = True,
+        amplification: bool = True,
+        normalize_twice: bool = False,
+        last_relu: bool = False,
+        negatives: int = 8,
+        temperature: float = 1.0,
+        mu: float = 0.1,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        super().__init__()
+        self.last_relu, self.negatives, self.temperature, self.mu = (
+            last_relu,
+            negatives,
+            temperature,
+            mu,
+        )
+        self.patterns = xavier(num_patterns, pattern_dim, generator)
+        self.layers = nn.ModuleList(
+            GraLSPLayer(a, b, pattern_dim, attention, amplification, normalize_twice, generator)
+            for a, b in pairwise(sizes)
+        )
+
+    def layer(self, depth: int, h: Tensor, hood: Neighbourhoods) -> Tensor:
+        h = self.layers[depth](h, self.patterns, hood)
+        return (
+            h.relu() if depth + 1 < len(self.layers) or self.last_relu else functional.normalize(h)
+        )
+
+    def forward(self, x: Tensor, neighbourhoods: Sequence[Neighbourhoods]) -> Tensor:
+        for depth, hood in enumerate(neighbourhoods):
+            x = self.layer(depth, x, hood)
+        return x
+
+    def loss(self, batch: GraLSPBatch) -> Tensor:
+        h = self(batch.x, batch.neighbourhoods)
+        anchors, negatives = h.index_select(0, batch.anchors), h.index_select(0, batch.negatives)
+        contexts = h.index_select(0, batch.contexts.flatten()).view(
+            *batch.contexts.shape, h.shape[1]
+        )
+        nodes = node_loss(anchors, contexts, negatives, self.negatives, self.temperature)
+        return nodes + self.mu * walk_loss(self.patterns, batch.triples)

@@ -1,0 +1,126 @@
+"""MLGCL, from the paper "Multi-Level Graph Contrastive Learning"."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from graphgait.nn.ops import Block, log_sum_over_others, xavier
+
+
+class View(NamedTuple):
+    """What the encoder needs of one graph for a batch of nodes.
+
+    The first layer's propagation has no parameters before it, so it is done beforehand.
+    """
+
+    #: `Â X`, for the nodes that the next layer reads.
+    x: Tensor
+    #: The same from row-shuffled features, if the graph-level loss is used.
+    shuffled: Tensor | None
+    #: Rows of Â for each later layer.
+    blocks: Sequence[Block]
+
+
+class MLGCLBatch(NamedTuple):
+    """The same nodes in both views."""
+
+    topology: View
+    other: View
+
+
+class Head(nn.Module):
+    """A projection of two layers."""
+
+    def __init__(self, dim: int, generator: torch.Generator | None = None) -> None:
+        super().__init__()
+        self.first, self.second = xavier(dim, dim, generator), xavier(dim, dim, generator)
+        self.bias = nn.Parameter(torch.zeros(dim))
+
+    def forward(self, z: Tensor) -> Tensor:
+        return functional.elu(z @ self.first + self.bias) @ self.second
+
+
+def readout(z: Tensor) -> Tensor:
+    """Eq. 10. After a linear encoder, shuffling would not change the mean but for the ReLU."""
+    return torch.sigmoid(z.relu().mean(dim=0))
+
+
+def node_loss(a: Tensor, b: Tensor, tau: float) -> Tensor:
+    """Minus Eq. 12, as a mean over nodes. The positive counts once in each denominator."""
+    a, b = functional.normalize(a), functional.normalize(b)
+    others = log_sum_over_others(torch.cat([a, b]) * tau**-0.5)
+    return (others.sum() - 2 * (a * b).sum() / tau) / len(a)
+
+
+def graph_loss(summaries: Tensor, tau: float) -> Tensor:
+    """Minus Eq. 14, from the summaries of both views and then of both shuffled views."""
+    s = functional.normalize(summaries, eps=1e-5)
+    logits = torch.cat([(s[0] @ s[1]).expand(2, 1), s[:2] @ s[2:].T], dim=1) / tau
+    return -logits.log_softmax(dim=1)[:, 0].sum()
+
+
+class MLGCLModel(nn.Module):
+    """The shared GCN encoder (Eq. 9), both heads, and the multi-level loss (Eq. 15).
+
+    With `center`, both losses compare vectors less their mean. Otherwise what all have in common
+    dominates every cosine, most of all between the four summaries.
+    """
+
+    def __init__(
+        self,
+        sizes: Sequence[int],
+        relu: bool = False,
+        orthogonal: bool = False,
+        node_head: bool = False,
+        center: bool = True,
+        tau: float = 1.0,
+        node_weight: float = 1.0,
+        graph_weight: float = 1.0,
+        generator: torch.Generator | None = None,
+    ) -> None:
+        super().__init__()
+        self.relu, self.tau, self.node_weight, self.graph_weight = (
+            relu,
+            tau,
+            node_weight,
+            graph_weight,
+        )
+        self.center = center
+        self.weights = nn.ParameterList(xavier(a, b, generator) for a, b in pairwise(sizes))
+        for weight in self.weights if orthogonal else ():
+            nn.init.orthogonal_(weight, generator=generator)
+        self.node_head = Head(sizes[-1], generator) if node_head and node_weight else None
+        self.graph_head = Head(sizes[-1], generator) if graph_weight else None
+
+    def layer(self, depth: int, propagated: Tensor) -> Tensor:
+        z = propagated @ self.weights[depth]
+        return z.relu() if self.relu else z
+
+    def forward(self, x: Tensor, blocks: Sequence[Block] = ()) -> Tensor:
+        z = self.layer(0, x)
+        for depth, block in enumerate(blocks, start=1):
+            z = self.layer(depth, block(z))
+        return z
+
+    def _centred(self, rows: Tensor) -> Tensor:
+        return rows - rows.mean(dim=0) if self.center else rows
+
+    def loss(self, batch: MLGCLBatch) -> Tensor:
+        nodes = [self(view.x, view.blocks) for view in batch]
+        loss = nodes[0].new_zeros((), dtype=self.weights[0].dtype)
+        if self.node_weight:
+            a, b = (
+                self._centred(z if self.node_head is None else self.node_head(z)) for z in nodes
+            )
+            loss = loss + self.node_weight * node_loss(a, b, self.tau)
+        if self.graph_head is not None:
+            nodes += [self(view.shuffled, view.blocks) for view in batch]
+            summaries = self.graph_head(torch.stack([readout(z) for z in nodes]))
+            loss = loss + self.graph_weight * graph_loss(self._centred(summaries), self.tau)
+        return loss

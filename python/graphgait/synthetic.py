@@ -1,0 +1,50 @@
+"""Graphs with known structure, for demonstrations, tests and benchmarks."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphgait import _checks
+from graphgait._checks import Array
+from graphgait.graph import Graph
+
+
+def triad_graph(n: int = 100) -> tuple[Graph, Array]:
+    """GraLSP's G(n), and labels: 1 for closed triads, 0 for open ones, -1 off the circle.
+
+    Each of `n` nodes on a circle is the apex of two triads, which are closed at every other
+    node. Four more nodes hang on each triad, two on each of its outer nodes.
+    """
+    circle = np.arange(_checks.count("n", n, 3))
+    outer = n + np.arange(4 * n)
+    closed = outer.reshape(n, 2, 2)[::2].reshape(-1, 2)
+    src = [circle, circle.repeat(4), closed[:, 0], outer.repeat(2)]
+    dst = [np.roll(circle, 1), outer, closed[:, 1], 5 * n + np.arange(8 * n)]
+    labels = np.concatenate([1 - circle % 2, np.full(12 * n, -1)])
+    return Graph.from_edges(np.concatenate(src), np.concatenate(dst)), labels
+
+
+def planted_partition(
+    nodes: int,
+    edges: int,
+    classes: int = 20,
+    homophily: float = 0.6,
+    features: int = 128,
+    spread: float = 0.15,
+    seed: int | None = 0,
+) -> tuple[Graph, Array, Array]:
+    """A graph, features and labels. The share `homophily` of the edges stays inside a class.
+
+    Features are class means of standard deviation `spread`, under noise of deviation 1.
+    """
+    rng = np.random.default_rng(seed)
+    classes = _checks.count("classes", classes, 2, _checks.count("nodes", nodes, 2))
+    y = rng.permutation(nodes) % classes
+    sizes, by_class = np.bincount(y), np.argsort(y, kind="stable")
+    src = rng.integers(nodes, size=edges)
+    shift = np.where(rng.random(edges) < homophily, 0, rng.integers(1, classes, size=edges))
+    far = (y[src] + shift) % classes
+    dst = by_class[(sizes.cumsum() - sizes)[far] + rng.integers(sizes[far])]
+    x = rng.standard_normal((nodes, features), dtype=np.float32)
+    x += (spread * rng.standard_normal((classes, features), dtype=np.float32))[y]
+    return Graph.from_edges(src[src != dst], dst[src != dst], num_nodes=nodes), x, y
