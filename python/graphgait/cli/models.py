@@ -162,7 +162,7 @@ def demo(seed: int) -> None:
         )
         for name, rows in {"raw features": x, "embeddings": z}.items():
             if rows is not None:
-                scores = evaluation.node_classification(rows, y, train=0.2, runs=5, seed=seed)
+                scores = evaluation.node_classification(rows, y, runs=5, seed=seed)
                 click.echo(
                     f"  {name}: accuracy {scores.mean('accuracy'):.3f} +/- {scores.std('accuracy'):.3f}"
                 )

@@ -58,7 +58,12 @@ def measure(g: Graph, x: Array, variances: Array, rng: np.random.Generator) -> A
         0, _SAMPLE
     )
     walks = walks[walks[:, 1] >= 0]
-    count = int(np.clip(len(variances) // 4, 1, 16))
+    # Noise alone spreads sample variances up to this (Marchenko and Pastur).
+    edge = (
+        np.median(variances)
+        * (1 + np.sqrt(len(variances) / min(len(x), features.SAMPLE_ROWS))) ** 2
+    )
+    count = int(np.clip(np.count_nonzero(variances > edge), 1, 16))
     noise = np.median(variances) / (variances[:count].mean() or 1) if len(variances) >= 8 else 0.0
 
     def correlation(pairs: Array, columns: int, signal: float = 1.0) -> float:
@@ -85,8 +90,8 @@ def weigh(agreement: Agreement) -> Weights:
     def ramp(value: float, low: float, high: float) -> float:
         return float(np.clip((value - low) / (high - low), 0, 1))
 
-    trust = ramp(agreement.homophily, 0.25, 0.4)
-    linked = ramp(max(abs(agreement.homophily), max(agreement.two_hop, 0) ** 0.5), 0.1, 0.5)
+    trust = ramp(agreement.homophily, 0.2, 0.35)
+    linked = ramp(max(abs(agreement.homophily), max(agreement.two_hop, 0) ** 0.5), 0.1, 0.25)
     own = float(np.clip(3.5 * agreement.similarity, 0.4, 1.5))
     return Weights(
         1 + trust * (own - 1), 0.5 * linked * (1 - trust), trust, 0.1 + 0.15 * trust, 0.1

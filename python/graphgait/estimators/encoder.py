@@ -18,8 +18,8 @@ class Encoder(Estimator):
     layers: int
     #: Features are weighted and reduced to this many principal components; None takes them as is.
     components: int | None
-    #: Optimisation steps, each on one batch of nodes.
-    epochs: int
+    #: Optimisation steps, each on one batch of nodes; None for the model's own choice.
+    epochs: int | None
     batch_size: int | None
     #: "adam", or "sgd" with momentum 0.9.
     optimizer: str
@@ -38,7 +38,7 @@ class Encoder(Estimator):
         for name in ("dim", "layers", "components", "batch_size", "patience"):
             if getattr(self, name) is not None or name in ("dim", "layers"):
                 _checks.count(name, getattr(self, name))
-        _checks.count("epochs", self.epochs, 0)
+        _checks.count("epochs", self.epochs or 0, 0)
         _checks.choice("optimizer", self.optimizer, ("adam", "sgd"))
         _checks.positive("learning_rate", self.learning_rate)
 
@@ -54,9 +54,8 @@ class Encoder(Estimator):
         state, prepared = features.fit(g, x, self.components, self._rng(1))
         self._keep("features.", state)
         task = self._task(g, prepared, self._module(prepared.shape[1]))
-        self._train(
-            task, self.epochs, self.optimizer, self.learning_rate, self.patience, checkpoint
-        )
+        steps = task.default_steps if self.epochs is None else self.epochs
+        self._train(task, steps, self.optimizer, self.learning_rate, self.patience, checkpoint)
         return task.embed
 
     def _transform(self, g: Graph, x: Matrix | None) -> Array:

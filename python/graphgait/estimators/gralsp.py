@@ -60,7 +60,7 @@ class GraLSP(Encoder):
     #: Eqs. 6 and 7 as written; see `graphgait.nn.GraLSPLayer` and `GraLSPModel`.
     normalize_twice: bool = False
     last_relu: bool = False
-    epochs: int = 100
+    epochs: int | None = None
     #: Nodes in a step; None chooses by the size of the graph.
     batch_size: int | None = None
     optimizer: str = "adam"
@@ -105,6 +105,8 @@ class _Task(training.Task):
         self.walks = WalkPlan(g, length, settings.walks_per_node, None, 1, 1, seed, None)
         automatic = g.num_nodes if g.num_nodes <= FULL_BATCH_NODES else MINI_BATCH
         self.batch_size = settings.batch_size or automatic
+        # Noisier steps need to be more, but a model of fixed size need not see every node.
+        self.default_steps = int(100 * np.clip((g.num_nodes / self.batch_size) ** 0.5, 1, 10))
         patterns = _native.patterns(length)
         radii = settings.receptive_radius or 2 * length // patterns.max(axis=1)  # Eq. 9
         self.radii = np.minimum(radii, np.count_nonzero(patterns, axis=1)).astype(np.float32)

@@ -68,7 +68,7 @@ class MLGCL(Encoder):
     #: The weights of the two losses; `graph_weight` is the paper's λ.
     node_weight: float = 1.0
     graph_weight: float = 0.05
-    epochs: int = 50
+    epochs: int | None = None
     #: The paper's K. The loss compares all pairs of a batch; None takes every node.
     batch_size: int | None = 512
     #: Neighbours sampled for each node in the layers after the first.
@@ -146,6 +146,8 @@ class _Plan(NamedTuple):
 
 
 class _Task(training.Task):
+    default_steps = 50
+
     def __init__(self, settings: MLGCL, g: Graph, x: Array, module: MLGCLModel) -> None:
         super().__init__(module, training.resolve_device(settings.device), settings.verbose)
         self.settings, self.graph, self.period = settings, g, settings.rebuild_every

@@ -1,0 +1,25 @@
+"""Runs benchmark suites, and writes their JSON and the docs' tables and charts."""
+
+from __future__ import annotations
+
+import importlib
+
+import click
+
+from benches.harness import Bench
+
+SUITES = ("walks", "knn", "files", "gralsp", "mlgcl", "embed", "scale", "gpu")
+
+
+@click.command(help=__doc__)
+@click.argument("suites", nargs=-1, required=True, type=click.Choice([*SUITES, "papers"]))
+@click.option("--quick", is_flag=True, help="Small inputs; prints the tables and stores nothing.")
+@click.option("--again", metavar="PATTERN", help="Forget stored cells that match; '.' for all.")
+@click.option("--only", metavar="PATTERN", default="", help="Measure only the cells that match.")
+@click.option("--cap", default=600.0, show_default=True, help="Seconds for a baseline's cell.")
+def main(suites: tuple[str, ...], quick: bool, again: str | None, only: str, cap: float) -> None:
+    for name in (n for s in suites for n in (("gralsp", "mlgcl") if s == "papers" else (s,))):
+        importlib.import_module(f"benches.{name}").run(Bench(name, quick, again, only, cap))
+
+
+main()

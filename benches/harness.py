@@ -1,0 +1,113 @@
+"""Runs cells in processes of their own, remembers their results, and fills the docs' tables."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+from benches.worker import MARK
+
+ROOT = Path(__file__).resolve().parent.parent
+Result = dict[str, Any]
+
+
+class Bench:
+    """One suite's results. A stored cell is not measured again, so a run resumes."""
+
+    def __init__(self, name: str, quick: bool, again: str | None, only: str, cap: float) -> None:
+        self.quick, self.only, self.cap = quick, only, cap
+        self.path = ROOT / "benches" / "results" / f"{name}.json"
+        stored = {} if quick or not self.path.exists() else json.loads(self.path.read_text())
+        self.cells = {k: v for k, v in stored.items() if not (again and re.search(again, k))}
+
+    def run(
+        self,
+        target: str,
+        jobs: Sequence[dict[str, Any]],
+        *,
+        python: str = sys.executable,
+        threads: int | None = None,
+        **shared: Any,
+    ) -> list[Result]:
+        """The result of `target(**job, **shared)` for each job; empty where there is none.
+
+        `target` is `module:function` under `benches`. `shared` is not part of a cell's name.
+        """
+        keys = [" ".join([target, *(f"{k}={v}" for k, v in job.items())]) for job in jobs]
+        missing = {
+            k: job | shared
+            for k, job in zip(keys, jobs, strict=True)
+            if k not in self.cells and re.search(self.only, k)
+        }
+        # These two pin OpenBLAS to old kernels on some systems, which would slow the peers.
+        env = {
+            k: v
+            for k, v in os.environ.items()
+            if k not in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+        }
+        env |= {"RAYON_NUM_THREADS": str(threads)} if threads else {}
+        while missing:
+            overdue = False
+            command = [python, "-m", "benches.worker", target, json.dumps(list(missing.values()))]
+            with subprocess.Popen(
+                command, cwd=ROOT, env=env, stdout=subprocess.PIPE, text=True
+            ) as worker:
+                for line in filter(lambda line: line.startswith(MARK), worker.stdout or ()):
+                    del missing[key := next(iter(missing))]
+                    self._keep(key, json.loads(line.removeprefix(MARK)))
+                    overdue = "over" in self.cells[key]
+            if worker.returncode and not overdue:
+                print(f"{target} failed; its other cells stay unmeasured", file=sys.stderr)
+                break
+        return [self.cells.get(key, {}) for key in keys]
+
+    def _keep(self, key: str, result: Result) -> None:
+        self.cells[key] = result
+        print(key, json.dumps(result)[:200], file=sys.stderr, flush=True)
+        if not self.quick:
+            lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in sorted(self.cells.items()))
+            draft = self.path.with_suffix(".part")
+            draft.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+            draft.replace(self.path)
+
+    def table(self, name: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+        """Prints a table, and puts it between `<!-- name -->` and `<!-- end -->` in the docs."""
+        lines = [
+            "| " + " | ".join(map(str, row)) + " |"
+            for row in (header, ["---"] * len(header), *rows)
+        ]
+        print(f"\n{name}", *lines, sep="\n")
+        for page in () if self.quick else (ROOT / "docs").glob("*.md"):
+            before, found, rest = page.read_text().partition(f"<!-- {name} -->\n")
+            if found:
+                page.write_text(
+                    before + found + "\n".join(lines) + "\n" + rest[rest.index("<!-- end -->") :]
+                )
+
+    def picture(self, name: str) -> Path:
+        folder = ROOT / ("benches/.cache" if self.quick else "docs/img")
+        folder.mkdir(parents=True, exist_ok=True)
+        return folder / f"{name}.png"
+
+
+def number(value: float | None, unit: str = "") -> str:
+    """Three significant digits, or a dash for what was not measured."""
+    if value is None:
+        return "-"
+    return (f"{value:,.0f}" if value >= 100 else f"{value:.3g}") + unit
+
+
+def ratio(slow: float | None, fast: float | None, target: float | None = None) -> str:
+    """A speed-up, marked if it falls short of its target."""
+    if not slow or not fast:
+        return "-"
+    short = target is not None and slow / fast < target
+    return f"{slow / fast:.{1 if slow / fast >= 2 else 2}f}x" + (
+        f" (target {target:g}x)" if short else ""
+    )

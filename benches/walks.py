@@ -1,0 +1,199 @@
+"""Walks against torch-cluster, ensmallen and PecanPy."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from benches import inputs
+from benches.harness import Bench, number, ratio
+from benches.peers.walkers import KINDS
+
+PEERS = ("torch_cluster", "ensmallen", "pecanpy")
+TARGETS = {"uniform": 15, "weighted": 10, "p=0.25": 10, "q=0.5": 5, "q=2": 5, "patterns": 10}
+#: The targets hold from Slashdot's size up.
+SMALL = ("cora", "blogcatalog")
+
+
+def _measure(bench: Bench, graphs: list[str]) -> dict[tuple[str, str, str], dict[str, Any]]:
+    found: dict[tuple[str, str, str], dict[str, Any]] = {}
+    # Weighted last, so that each library loads each graph once in each form.
+    kinds = sorted(TARGETS, key=lambda kind: kind == "weighted")
+    for graph in graphs:
+        for library in ("graphgait", *PEERS) if graph != "20M" else ("graphgait",):
+            options: dict[str, Any] = {}
+            if library == "pecanpy":
+                bench.run("walks:prepare", [{"graph": graph}])
+                options["python"] = os.environ.get("PECANPY_PYTHON", "python3")
+            own = [kind for kind in kinds if library == "graphgait" or kind in KINDS]
+            for threads in ([1], [2]) if library == "ensmallen" else ([1, 2],):
+                jobs = [
+                    {"library": library, "graph": graph, "kind": kind, "threads": threads}
+                    for kind in own
+                ]
+                for kind, result in zip(
+                    own,
+                    bench.run("walk_cells:rates", jobs, threads=max(threads), **options),
+                    strict=True,
+                ):
+                    found.setdefault((library, graph, kind), {}).update(result)
+    return found
+
+
+def prepare(graph: str) -> dict[str, Any]:
+    """Writes the arrays that PecanPy reads: its environment cannot make them."""
+    return {"arcs": [len(inputs.csr(graph, part)) for part in ("indptr", "indices", "weights")][1]}
+
+
+def run(bench: Bench) -> None:
+    graphs = ["cora"] if bench.quick else [*SMALL, "slashdot", "2M", "20M"]
+    found = _measure(bench, graphs)
+
+    def fastest(graph: str, kind: str, cell: str, best: Any = max) -> tuple[Any, str]:
+        rates = (
+            (
+                found.get((p, graph, kind.replace("patterns", "uniform")), {}).get(cell),
+                p.replace("_", "-"),
+            )
+            for p in PEERS
+        )
+        return best((pair for pair in rates if pair[0]), default=(None, ""))
+
+    rows = []
+    for graph in graphs:
+        for kind, target in TARGETS.items():
+            for length in (8,) if kind == "patterns" else (8, 80):
+                ours = found["graphgait", graph, kind]
+                row = [graph, kind, length]
+                for cell in (f"{length}/1", f"{length}/2"):
+                    rate, peer = fastest(graph, kind, cell)
+                    row += [
+                        number(ours.get(cell)),
+                        f"{number(rate)} {peer}",
+                        ratio(ours.get(cell), rate, None if graph in SMALL else target),
+                    ]
+                rows.append(
+                    [
+                        *row,
+                        ratio(
+                            ours.get(f"{length}/2"),
+                            ours.get(f"{length}/1"),
+                            None if graph in SMALL else 1.8,
+                        ),
+                    ]
+                )
+    bench.table(
+        "walks",
+        [
+            "Graph",
+            "Walks",
+            "Length",
+            "1 thread",
+            "Fastest peer",
+            "Ratio",
+            "2 threads",
+            "Fastest peer",
+            "Ratio",
+            "2 against 1",
+        ],
+        rows,
+    )
+
+    rows = []
+    for graph in (g for g in graphs if g != "20M"):
+        ours, (more,) = (
+            found["graphgait", graph, "uniform"],
+            bench.run("walk_cells:around_walks", [{"graph": graph}]),
+        )
+        rows.append(
+            [
+                graph,
+                *(
+                    ratio(fastest(graph, "uniform", f"call/{n}", min)[0], ours.get(f"call/{n}"), 1)
+                    for n in (8, 80)
+                ),
+                *(
+                    ratio(
+                        more.get(f"numpy/{n}"),
+                        more.get(f"anonymize/{n}"),
+                        None if graph in SMALL else 20,
+                    )
+                    for n in (8, 80)
+                ),
+                ratio(more.get("scipy"), more.get("build"), None if graph in SMALL else 2),
+                ratio(more.get("weighted_build"), more.get("alias"), 1),
+                f"{number(more.get('call_mb'))} for {number(more.get('result_mb'))}",
+            ]
+        )
+    bench.table(
+        "around-walks",
+        [
+            "Graph",
+            "128 walks of 8",
+            "128 walks of 80",
+            "`anonymize`, 8",
+            "`anonymize`, 80",
+            "`from_edges`",
+            "Alias set-up",
+            "MB a call needs, for a result of",
+        ],
+        rows,
+    )
+
+    limits = bench.run("walk_cells:machine", [{"graph": graph} for graph in graphs[-3:]])
+    rows = [
+        [g, number(r.get("reads")), number(r.get("write_gb"))]
+        for g, r in zip(graphs[-3:], limits, strict=True)
+    ]
+    bench.table(
+        "machine", ["Graph", "Random reads of its arcs, M/s", "First writes to memory, GB/s"], rows
+    )
+
+    (runs,) = bench.run(
+        "walk_cells:commands", [{"graph": "cora" if bench.quick else "2M", "each": 10}]
+    )
+    rows = [
+        [
+            f"`{name}`",
+            number(r["mb"]),
+            number(r["seconds"]),
+            number(r["python"]),
+            number(r["write"]),
+            ratio(r["seconds"], r["python"] + r["write"]),
+            number(r["peak_mb"]),
+        ]
+        for name, r in runs.items()
+        if name != "peak_mb"
+    ]
+    bench.table(
+        "walk-commands",
+        [
+            "Command",
+            "Output, MB",
+            "Time, s",
+            "Python call, s",
+            "Plain write, s",
+            "Against their sum",
+            "Peak, MB",
+        ],
+        rows,
+    )
+
+    figure = Figure(figsize=(9, 3.4), layout="constrained")
+    for axes, graph in zip(figure.subplots(1, 2, sharey=True), graphs[-3:-1], strict=False):
+        for i, library in enumerate(("graphgait", *PEERS)):
+            rates = [found.get((library, graph, kind), {}).get("8/2", 0) for kind in KINDS]
+            axes.bar(
+                np.arange(len(KINDS)) + (i - 1.5) / 5,
+                rates,
+                0.2,
+                label=library.replace("_", "-"),
+                log=True,
+            )
+        axes.set_xticks(range(len(KINDS)), list(KINDS))
+        axes.set(title=f"{graph}, length 8, 2 threads", ylabel="million steps a second")
+        axes.legend(frameon=False, ncols=2)
+    figure.savefig(bench.picture("walks"), dpi=100)
