@@ -19,7 +19,9 @@ SUITES = ("walks", "knn", "files", "gralsp", "mlgcl", "embed", "scale", "gpu")
 @click.option("--cap", default=600.0, show_default=True, help="Seconds for a baseline's cell.")
 def main(suites: tuple[str, ...], quick: bool, again: str | None, only: str, cap: float) -> None:
     for name in (n for s in suites for n in (("gralsp", "mlgcl") if s == "papers" else (s,))):
-        importlib.import_module(f"benches.{name}").run(Bench(name, quick, again, only, cap))
+        suite = importlib.import_module(f"benches.{name}")
+        suite.run(Bench(getattr(suite, "RESULTS", name), quick, again, only, cap))
+        again = None if hasattr(suite, "RESULTS") else again  # the next suite shares those cells
 
 
 main()

@@ -6,6 +6,7 @@ It imports nothing heavy: a peer may live in an environment without graphgait.
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import importlib
 import json
 import os
@@ -28,6 +29,7 @@ def memory_mb(field: str = "VmHWM") -> float:
 
 
 def reset_peak() -> float:
+    ctypes.CDLL(None).malloc_trim(0)  # or the call would reuse freed memory unseen
     Path("/proc/self/clear_refs").write_text("5")
     return memory_mb("VmRSS")
 
@@ -102,3 +104,4 @@ if __name__ == "__main__":
         reset_peak()
         outcome = cell(**job)
         print(f"\n{MARK}{json.dumps(_rounded({'peak_mb': memory_mb(), **outcome}))}", flush=True)
+    os._exit(0)  # some peers leave threads behind that would keep the process alive

@@ -29,14 +29,19 @@ _SAMPLE_ROWS = 50_000
 def _reduced(
     state: State, name: str, raw: Array, dim: int, rng: np.random.Generator | None
 ) -> Array:
-    """Principal components, which are fitted first if there is a generator."""
+    """Principal components, which are fitted first if there is a generator.
+
+    Each graph is centred on its own mean: growth shifts every node's degree and reach alike.
+    """
     if rng is not None:
-        mean, variances, axes = principal_axes(sample_rows(raw, _SAMPLE_ROWS, rng), dim, rng)
+        _, variances, axes = principal_axes(sample_rows(raw, _SAMPLE_ROWS, rng), dim, rng)
         # Halfway to equal variances, as factorisations of walk statistics are usually weighted.
         spread = np.sqrt(variances) if name == "position" else variances
         scale = np.sqrt(spread / variances.clip(min=1e-30) / spread.sum().clip(min=1e-12))
-        state[f"{name}.mean"], state[f"{name}.axes"] = mean, axes * scale * (variances > 1e-10)
-    return project(raw, state[f"{name}.mean"], state[f"{name}.axes"])
+        state[f"{name}.axes"] = axes * scale * (variances > 1e-10)
+    return project(
+        raw, raw.mean(axis=0, dtype=np.float64).astype(np.float32), state[f"{name}.axes"]
+    )
 
 
 def roles(state: State, g: Graph, dim: int = 0, rng: np.random.Generator | None = None) -> Array:

@@ -129,7 +129,9 @@ def _score_split(z: Matrix, y: Array, split: Split) -> dict[str, float]:
         val, fit = np.split(np.random.default_rng(0).permutation(fit), [max(len(fit) // 5, 1)])
     probe = _Probe(y)
     on_val = [f1(val, probe.predict(z, fit, c, val), "micro") for c in PROBE_CS]
-    predicted = _Probe(y).predict(z, split.train, PROBE_CS[int(np.argmax(on_val))], split.test)
+    best = [c for c, score in zip(PROBE_CS, on_val, strict=True) if score == max(on_val)]
+    # Of tied strengths the middle one: those at the ends are the nearest to failing.
+    predicted = _Probe(y).predict(z, split.train, best[len(best) // 2], split.test)
     return {
         "accuracy": metrics.accuracy_score(y[split.test], predicted),
         "micro_f1": f1(split.test, predicted, "micro"),

@@ -31,8 +31,9 @@ class Task(ABC):
 
     #: Steps between looks at the loss, and between chances of a checkpoint.
     period = 10
-    #: Steps to take if the user names none.
+    #: The steps and the learning rate, if the user names none.
     default_steps: int
+    default_rate: float
 
     def __init__(self, module: nn.Module, device: torch.device, verbose: bool) -> None:
         self.module: Any = module.to(device)

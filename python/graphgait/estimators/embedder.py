@@ -91,7 +91,7 @@ def weigh(agreement: Agreement) -> Weights:
         return float(np.clip((value - low) / (high - low), 0, 1))
 
     trust = ramp(agreement.homophily, 0.2, 0.35)
-    linked = ramp(max(abs(agreement.homophily), max(agreement.two_hop, 0) ** 0.5), 0.1, 0.25)
+    linked = max(ramp(abs(agreement.homophily), 0.1, 0.25), ramp(agreement.two_hop, 0.04, 0.1))
     own = float(np.clip(3.5 * agreement.similarity, 0.4, 1.5))
     return Weights(
         1 + trust * (own - 1), 0.5 * linked * (1 - trust), trust, 0.1 + 0.15 * trust, 0.1

@@ -23,7 +23,8 @@ class Encoder(Estimator):
     batch_size: int | None
     #: "adam", or "sgd" with momentum 0.9.
     optimizer: str
-    learning_rate: float
+    #: None for the model's own choice.
+    learning_rate: float | None
     #: Stop once the loss has not improved for this many steps.
     patience: int | None = None
 
@@ -40,7 +41,8 @@ class Encoder(Estimator):
                 _checks.count(name, getattr(self, name))
         _checks.count("epochs", self.epochs or 0, 0)
         _checks.choice("optimizer", self.optimizer, ("adam", "sgd"))
-        _checks.positive("learning_rate", self.learning_rate)
+        if self.learning_rate is not None:
+            _checks.positive("learning_rate", self.learning_rate)
 
     @property
     def module_(self) -> Any:
@@ -55,7 +57,8 @@ class Encoder(Estimator):
         self._keep("features.", state)
         task = self._task(g, prepared, self._module(prepared.shape[1]))
         steps = task.default_steps if self.epochs is None else self.epochs
-        self._train(task, steps, self.optimizer, self.learning_rate, self.patience, checkpoint)
+        rate = self.learning_rate or task.default_rate
+        self._train(task, steps, self.optimizer, rate, self.patience, checkpoint)
         return task.embed
 
     def _transform(self, g: Graph, x: Matrix | None) -> Array:

@@ -64,7 +64,7 @@ class GraLSP(Encoder):
     #: Nodes in a step; None chooses by the size of the graph.
     batch_size: int | None = None
     optimizer: str = "adam"
-    learning_rate: float = 0.005
+    learning_rate: float | None = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -107,6 +107,8 @@ class _Task(training.Task):
         self.batch_size = settings.batch_size or automatic
         # Noisier steps need to be more, but a model of fixed size need not see every node.
         self.default_steps = int(100 * np.clip((g.num_nodes / self.batch_size) ** 0.5, 1, 10))
+        # The paper's rate is for 300 features. Fewer start with larger weights, further to move.
+        self.default_rate = 0.005 * float(np.clip((300 / x.shape[1]) ** 0.5, 1, 4))
         patterns = _native.patterns(length)
         radii = settings.receptive_radius or 2 * length // patterns.max(axis=1)  # Eq. 9
         self.radii = np.minimum(radii, np.count_nonzero(patterns, axis=1)).astype(np.float32)

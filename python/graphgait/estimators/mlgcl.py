@@ -74,7 +74,7 @@ class MLGCL(Encoder):
     #: Neighbours sampled for each node in the layers after the first.
     fanout: int = 10
     optimizer: str = "sgd"
-    learning_rate: float = 1.0
+    learning_rate: float | None = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
@@ -151,6 +151,7 @@ class _Task(training.Task):
     def __init__(self, settings: MLGCL, g: Graph, x: Array, module: MLGCLModel) -> None:
         super().__init__(module, training.resolve_device(settings.device), settings.verbose)
         self.settings, self.graph, self.period = settings, g, settings.rebuild_every
+        self.default_rate = 1.0 if settings.optimizer == "sgd" else 1e-3
         self.x = training.to_device(x, self.device)
         self.topology = _Propagation(
             g, self._hop_weights(settings.hops, settings.self_weight), self.device

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from graphgait.io.text import PREAMBLE_ROWS, Row, column_number, is_number, key, number, usual_width
 
@@ -102,7 +103,7 @@ def pick_columns(
     source = free.pop(0) if source is None else source
     target = free.pop(0) if target is None else target
 
-    unnamed = not names and choices.weight is None
+    unnamed = choices.weight is None and bool(free) and free[0] >= len(names)
     if weight is None and free and (unnamed or choices.weight is True):
         values = [row.fields[free[0]] for row in body if len(row.fields) > free[0]]
         values = [value for value in values if value != "{}"]
@@ -148,7 +149,11 @@ def find_preamble(rows: Sequence[Row], choices: Choices, spaced: bool) -> Preamb
     if choices.header is not False:
         for i, row in enumerate(rows[:PREAMBLE_ROWS]):
             named = names_ends(row.fields) or (given and set(given) <= set(map(key, row.fields)))
-            if named and (len(row.fields) == width or (not spaced and len(row.fields) > width)):
+            if named and len(row.fields) == width - 1 and _are_numbered(rows[i + 1 :]):
+                row = row._replace(fields=["", *row.fields])  # R names no column of row names
+            if named and (
+                len(row.fields) in (width - 1, width) or (not spaced and len(row.fields) > width)
+            ):
                 return Preamble(rows[:i], row, rows[i + 1 :], None if choices.header else "words")
             if (
                 len(row.fields) == width
@@ -184,6 +189,11 @@ def find_preamble(rows: Sequence[Row], choices: Choices, spaced: bool) -> Preamb
     if rest and not recurring and _are_generic(first.fields[:2], rest):
         return Preamble(title, first, rest, "words")
     return Preamble(title, None, rows[start:], "names")
+
+
+def _are_numbered(rows: Sequence[Row]) -> bool:
+    firsts = [int(row.fields[0]) if row.fields[0].isdecimal() else -1 for row in rows]
+    return all(a < b for a, b in pairwise([-1, *firsts]))
 
 
 def _all_numeric(rows: Sequence[Row]) -> bool:

@@ -112,7 +112,9 @@ def _pairs(
         if labels.ndim == 2 and labels.shape[1] > 1:  # a column for each class
             rows, labels = labels.nonzero()
         else:
-            rows = np.flatnonzero(np.ravel(labels == labels))  # NaN is no label
+            rows = np.flatnonzero(
+                np.ravel(labels >= 0 if labels.dtype.kind in "if" else labels == labels)
+            )
             labels = np.ravel(labels)[rows]
         owners = owners[rows]
     else:

@@ -171,7 +171,7 @@ def _read_text(
         for a, b in zip(first[1:] or first, last[1:] or last, strict=False)
     )
     counted = width > 2 and first == [str(c) for c in range(width)]  # pandas' default names
-    named = id_column_of(first[:1]) is not None or isinstance(id_column, str) and id_column in first
+    named = id_column_of(first[:1]) is not None or (isinstance(id_column, str) and id_column in first)
     header = rows[0] if worded or counted or named or len(first) == width - 1 else None
     body = rows[1:] if header else rows
     if not body:

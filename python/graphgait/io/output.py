@@ -6,6 +6,9 @@ function that writes.
 
 from __future__ import annotations
 
+import errno
+import math
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -78,6 +81,16 @@ class Output:
     def npy(self, dtype: Any, shape: tuple[int, ...], blocks: Iterable[Array]) -> None:
         """The array, and beside it the ids; neither is replaced unless both are written."""
         header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+        size, free = (
+            np.dtype(dtype).itemsize * math.prod(shape),
+            shutil.disk_usage(Path(self.path).resolve().parent).free,
+        )
+        if size > free:
+            raise OSError(
+                errno.ENOSPC,
+                f"needs {size / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB are free",
+                str(self.path),
+            )
         with replacing(ids_path(self.path)) as draft, self.file() as file:
             with draft.open("wb") as ids_file:
                 self.lines(ids_file, np.arange(len(self.ids))[:, None])

@@ -12,7 +12,7 @@ pub use build::{Direction, Edges};
 pub(crate) use validate::is_weight;
 
 use crate::exec::ranges;
-use crate::memory::{Buffer, zeroed};
+use crate::memory::{Buffer, roomy, zeroed};
 use crate::{Exec, Result, narrow};
 
 /// Invariants: `indptr` rises from 0 to
@@ -28,6 +28,8 @@ pub struct Graph {
     loops: Vec<u64>,
     /// Built on first use: with self-loops, and without.
     alias: [OnceLock<AliasTables>; 2],
+    /// Built on first use.
+    loopless: OnceLock<Box<Graph>>,
 }
 
 impl Graph {
@@ -46,6 +48,7 @@ impl Graph {
             num_loops: 0,
             loops: Vec::new(),
             alias: Default::default(),
+            loopless: OnceLock::new(),
         };
         let n = graph.num_nodes();
         let mut loops: Vec<u64> = zeroed(&[n.div_ceil(64)], "the graph")?;
@@ -99,6 +102,27 @@ impl Graph {
 
     pub(crate) fn row(&self, v: usize) -> Range<usize> {
         self.indptr[v]..self.indptr[v + 1]
+    }
+
+    /// A copy without self-loops, which this graph keeps.
+    pub(crate) fn without_loops(&self, exec: &Exec) -> Result<&Self> {
+        if let Some(graph) = self.loopless.get() {
+            return Ok(graph);
+        }
+        let (mut indptr, mut indices) = (vec![0], roomy(self.indices.len()));
+        let (all, mut weights) = (self.indices(), self.weights().map(|_| Vec::new()));
+        for v in 0..self.num_nodes() {
+            let arcs = self.row(v).filter(|&arc| all[arc] as usize != v);
+            indices.extend(arcs.clone().map(|arc| all[arc]));
+            if let (Some(kept), Some(all)) = (&mut weights, self.weights()) {
+                kept.extend(arcs.map(|arc| all[arc]));
+            }
+            indptr.push(indices.len());
+        }
+        let (indptr, indices) = (Buffer::Owned(indptr), Buffer::Owned(indices));
+        let graph =
+            Self::assemble(indptr, indices, weights.map(Buffer::Owned), self.directed, exec)?;
+        Ok(self.loopless.get_or_init(|| Box::new(graph)))
     }
 
     pub(crate) fn loop_bits(&self) -> &[u64] {

@@ -154,7 +154,6 @@ pub fn walk_distribution(
     };
     let items = ranges(rows.len(), 2 * ITEM_STEPS / law.length / per_start);
     exec.ordered(items, || (Tally::new(catalog.count()), Traces::default()), count, keep)?;
-    all.columns.shrink_to_fit();
-    all.shares.shrink_to_fit();
+    // The room that is left was never touched. Giving it back would only break up huge pages.
     Ok(all)
 }

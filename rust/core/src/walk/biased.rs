@@ -139,7 +139,7 @@ impl Bias {
             for lane in pending.iter() {
                 let stream = &mut batch.streams[lane];
                 choices[lane] = choose(spans[lane], stream.draw());
-                steps.prefetch::<WEIGHTED>(choices[lane].0);
+                steps.prefetch::<WEIGHTED, SKIP>(choices[lane].0);
                 heights[lane] = stream.unit() * (1.0 + excess[lane]);
             }
             unsure.len = 0;

@@ -10,6 +10,9 @@ use crate::{Exec, NONE, Result, size};
 /// A graph up to this size is taken to stay in the last-level cache, and is not prefetched.
 const CACHED_BYTES: usize = 8 << 20;
 
+/// Up to this size, a copy without self-loops costs less than stepping around them does.
+const COPIED_ARCS: usize = 1 << 21;
+
 /// Splits a draw into a slot of the arcs `start..start + degree`, or `usize::MAX` if there are
 /// none, and 32 unused, still uniform bits. This is a 64 by 32-bit product, in the halves that
 /// vector units can multiply.
@@ -49,6 +52,9 @@ pub(super) use specialized;
 
 impl<'a> Steps<'a> {
     pub(super) fn new(graph: &'a Graph, skip_loops: bool, exec: &Exec) -> Result<Self> {
+        if skip_loops && graph.indices().len() + 4 * graph.num_nodes() <= COPIED_ARCS {
+            return Self::new(graph.without_loops(exec)?, false, exec);
+        }
         let (indptr, indices, alias) =
             (graph.indptr(), graph.indices(), graph.alias(skip_loops, exec)?);
         let arc_bytes = alias.map_or(size_of_val(indices), |alias| size_of_val(&alias.slots[..]));
@@ -84,10 +90,10 @@ impl<'a> Steps<'a> {
 
     /// Starts loading a slot.
     #[inline(always)]
-    pub(super) fn prefetch<const WEIGHTED: bool>(&self, slot: usize) {
+    pub(super) fn prefetch<const WEIGHTED: bool, const SKIP: bool>(&self, slot: usize) {
         match self.alias {
             Some(alias) if WEIGHTED => prefetch(&alias.slots, slot),
-            _ => prefetch(self.indices, slot),
+            _ => (0..=usize::from(SKIP)).for_each(|i| prefetch(self.indices, slot.wrapping_add(i))),
         }
     }
 
@@ -133,7 +139,7 @@ impl<'a> Steps<'a> {
             (slots[lane], coins[lane]) = choose((slots[lane], degrees[lane]), streams[lane].draw());
         }
         if !self.cached {
-            slots[..len].iter().for_each(|&slot| self.prefetch::<WEIGHTED>(slot));
+            slots[..len].iter().for_each(|&slot| self.prefetch::<WEIGHTED, SKIP>(slot));
         }
         for lane in 0..len {
             nodes[lane] = self.follow::<WEIGHTED, SKIP>(nodes[lane], (slots[lane], coins[lane]));

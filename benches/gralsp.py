@@ -1,0 +1,160 @@
+"""GraLSP's Tables 2 and 3, and its Figs. 4, 5 and 6."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from benches import quality
+from benches.harness import Bench
+from benches.quality import Method, cost, grid, score
+
+RESULTS = "quality"
+DATASETS = ("gralsp-cora", "gralsp-citeseer", "usa")
+DEPARTURES = {
+    "two layers": {"layers": 2},
+    "8 negatives": {"negatives": 8},
+    "no temperature": {"temperature": 1.0},
+    "softmax and then a mean": {"normalize_twice": True},
+    "a last ReLU, no normalisation": {"last_relu": True},
+}
+AS_WRITTEN = {name: value for options in DEPARTURES.values() for name, value in options.items()}
+OURS: list[Method] = [("**GraLSP**", "GraLSP", {})]
+OTHERS: list[Method] = [
+    ("GraLSP, as written", "GraLSP", AS_WRITTEN),
+    ("GraLSP, zero epochs", "GraLSP", {"epochs": 0}),
+    ("Raw features", "raw", {}),
+    ("Untrained propagation", "propagation", {"dim": 32}),
+    ("DeepWalk", "deepwalk", {"dim": 32}),
+    ("GraphSAGE", "graphsage", {}),
+]
+SUPERVISED: list[Method] = [(kind.upper(), "supervised", {"kind": kind}) for kind in ("gcn", "gat")]
+#: From the paper's tables, for its Cora, Citeseer and US-Airport.
+QUOTED = {
+    "micro_f1": {
+        "GraLSP": (85.2, 70.4, 59.8),
+        "LINE": (60.4, 40.2, 56.7),
+        "struc2vec": (36.8, 29.1, 62.9),
+        "GraphWave": (31.1, 24.7, 61.3),
+    },
+    "macro_f1": {
+        "GraLSP": (84.1, 64.6, 58.8),
+        "LINE": (57.8, 35.3, 55.6),
+        "struc2vec": (21.8, 22.9, 61.4),
+        "GraphWave": (6.8, 11.5, 58.7),
+    },
+    "auc": {
+        "GraLSP": (94.7, 95.8, 81.0),
+        "LINE": (81.4, 81.5, 91.0),
+        "struc2vec": (63.2, 76.6, 72.2),
+        "GraphWave": (30.0, 36.6, 56.1),
+    },
+    "recall_at_50": {
+        "GraLSP": (88.3, 89.6, 74.7),
+        "LINE": (76.6, 75.1, 82.1),
+        "struc2vec": (60.2, 65.0, 65.7),
+        "GraphWave": (36.5, 41.2, 54.3),
+    },
+}
+SWEEPS = {
+    "defaults": {},
+    **{f"γ = {v}": {"walks_per_node": v} for v in (25, 50, 200)},
+    **{f"l = {v}": {"walk_length": v} for v in (5, 6, 7)},
+    **{f"μ = {v}": {"mu": v} for v in (0, 0.01, 0.5, 1, 5)},
+    "a fixed radius of 3": {"receptive_radius": 3},
+    "no attention": {"attention": False},
+    "no amplification": {"amplification": False},
+    **{f"as written: {title}": options for title, options in DEPARTURES.items()},
+}
+
+
+def picture(path: str, dataset: str, panels: list[list[Any]]) -> dict[str, Any]:
+    from matplotlib.figure import Figure
+
+    import graphgait as gg
+    from benches.peers.encoders import Clock
+
+    figure = Figure(figsize=(4.2 * len(panels), 3.4), layout="constrained")
+    for axes, (title, method, variant, options) in zip(
+        figure.subplots(1, len(panels)), panels, strict=True
+    ):
+        g, x, y, _ = quality.load(dataset + variant)
+        z = quality.embed(method, g, x, 0, Clock(600), options)
+        gg.plot.embeddings(
+            z[y >= 0], y[y >= 0], ["open", "closed"] if dataset == "triads" else None, axes=axes
+        )
+        axes.set_title(title)
+    figure.savefig(path, dpi=80)
+    return {}
+
+
+def run(bench: Bench) -> None:
+    datasets = DATASETS[:1] if bench.quick else DATASETS
+    for task, metrics, more in (
+        ("classes", ("micro_f1", "macro_f1"), SUPERVISED),
+        ("links", ("auc", "recall_at_50"), []),
+    ):
+        results = grid(bench, OURS, datasets, task=task, runs=10) | grid(
+            bench, OTHERS + more, datasets, task=task
+        )
+        rows = [
+            [title, *(score(r, m) for r in found for m in metrics), cost(found[0])]
+            for title, found in results.items()
+        ]
+        for title in QUOTED["auc"]:
+            rows.append(
+                [
+                    f"*{title}, quoted*",
+                    *(QUOTED[m][title][i] for i in range(len(datasets)) for m in metrics),
+                    "-",
+                ]
+            )
+        names = {
+            "micro_f1": "micro-F1",
+            "macro_f1": "macro-F1",
+            "auc": "AUC",
+            "recall_at_50": "recall",
+        }
+        bench.table(
+            f"gralsp-{task}",
+            ["Method", *(f"{d} {names[m]}" for d in datasets for m in metrics), "Fit on Cora"],
+            rows,
+        )
+    if bench.quick:
+        return
+
+    variants: list[Method] = [(title, "GraLSP", options) for title, options in SWEEPS.items()]
+    variants += [
+        ("GraphSAGE", "graphsage", {}),
+        ("GraphSAGE-concat", "graphsage", {"with_patterns": True}),
+    ]
+    bench.table(
+        "gralsp-sweeps",
+        ["Variant", "gralsp-cora micro-F1"],
+        [[t, score(r[0])] for t, r in grid(bench, variants, DATASETS[:1]).items()],
+    )
+
+    triads = [
+        ["GraphSAGE, one-hot", "graphsage", "/bare", {}],
+        ["GraLSP, one-hot", "GraLSP", "", {"components": None}],
+        ["GraLSP, derived features", "GraLSP", "/bare", {}],
+    ]
+    results = quality.measure(
+        bench, [(method, "triads" + variant, options) for _, method, variant, options in triads]
+    )
+    bench.table(
+        "gralsp-triads",
+        ["Method", "Accuracy"],
+        [[panel[0], score(r)] for panel, r in zip(triads, results, strict=True)],
+    )
+    cora = [
+        ["DeepWalk", "deepwalk", "", {"dim": 32}],
+        ["GraphSAGE", "graphsage", "", {}],
+        ["GraLSP", "GraLSP", "", {}],
+    ]
+    for dataset, panels in (("triads", triads), ("gralsp-cora", cora)):
+        bench.run(
+            "gralsp:picture",
+            [{"dataset": dataset}],
+            path=str(bench.picture(dataset)),
+            panels=panels,
+        )

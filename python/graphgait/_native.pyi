@@ -1,0 +1,155 @@
+from collections.abc import Callable, Sequence
+from os import PathLike
+from typing import Any, Self, TypeAlias, final
+
+from numpy.typing import NDArray
+
+_Array: TypeAlias = NDArray[Any]
+_Sparse: TypeAlias = tuple[_Array, _Array, _Array, int]
+_Raw: TypeAlias = tuple[str, str, Sequence[int], _Array]
+_Metric: TypeAlias = tuple[str, float, _Array | None]
+_Progress: TypeAlias = Callable[[int, int], object] | None
+_Dialect: TypeAlias = tuple[int | None, bool]
+_Row: TypeAlias = tuple[int, list[str], bool]
+_Ids: TypeAlias = _Array | list[str]
+
+__all__ = [
+    "MAX_LINE_BYTES",
+    "MAX_NODES",
+    "MAX_PATTERN_LENGTH",
+    "MAX_WALK_LENGTH",
+    "Csr",
+    "Names",
+    "Stored",
+    "Text",
+    "Walks",
+    "__version__",
+    "anonymize",
+    "checksum",
+    "ensure_memory",
+    "force_simd",
+    "gated_sum",
+    "knn",
+    "knn_sparse",
+    "order_ids",
+    "parse_number",
+    "pattern_count",
+    "pattern_triples",
+    "patterns",
+    "receptive_terms",
+    "relabel",
+    "sample_arcs",
+    "simd_levels",
+    "sparse_times_dense",
+    "unguarded",
+    "write_arrays",
+]
+
+__version__: str
+MAX_NODES: int
+MAX_WALK_LENGTH: int
+MAX_PATTERN_LENGTH: int
+MAX_LINE_BYTES: int
+
+@final
+class Csr:
+    def __new__(
+        cls, indptr: _Array, indices: _Array, weights: _Array | None, directed: bool
+    ) -> Self: ...
+    @staticmethod
+    def from_edges(
+        ends: tuple[_Array, _Array],
+        weights: _Array | None,
+        directed: bool | None,
+        num_nodes: int | None,
+        threads: int | None,
+    ) -> Csr: ...
+    @property
+    def num_nodes(self) -> int: ...
+    @property
+    def num_edges(self) -> int: ...
+    @property
+    def num_loops(self) -> int: ...
+    @property
+    def directed(self) -> bool: ...
+    @property
+    def indptr(self) -> _Array: ...
+    @property
+    def indices(self) -> _Array: ...
+    @property
+    def weights(self) -> _Array | None: ...
+
+@final
+class Walks:
+    def __new__(
+        cls,
+        graph: Csr,
+        law: tuple[int, float, float, int, bool],
+        starts: _Array | None,
+        per_start: int,
+        threads: int | None,
+    ) -> Self: ...
+    def rows(self, start: int, stop: int) -> _Array: ...
+    def distribution(self, start: int, stop: int) -> tuple[_Array, _Array, _Array, _Array]: ...
+
+@final
+class Stored:
+    def __new__(cls, path: PathLike[str]) -> Self: ...
+    @property
+    def description(self) -> str: ...
+    def arrays(self) -> list[_Raw]: ...
+    def graph(self, directed: bool, mapped: bool) -> Csr: ...
+
+@final
+class Text:
+    def __new__(cls, stream: Any) -> Self: ...
+    def head(self, size: int) -> str: ...
+    def preview(self, dialect: _Dialect, limit: int) -> list[_Row]: ...
+    def rows(self, dialect: _Dialect, first_line: int) -> list[_Row]: ...
+    def table(self, layout: Any) -> tuple[_Ids, _Array, _Array, _Row | None]: ...
+    def graph(self, layout: Any, directed: bool) -> tuple[Csr, _Ids, int, _Row | None]: ...
+
+@final
+class Names:
+    def __new__(cls, ids: _Ids, delimiter: int) -> Self: ...
+    def write(
+        self, write: Callable[[Any], object], nodes: _Array, values: _Array, threads: int | None
+    ) -> None: ...
+
+def ensure_memory(bytes: float, what: str) -> None: ...
+def simd_levels() -> list[str]: ...
+def force_simd(level: str) -> None: ...
+def anonymize(walks: _Array, threads: int | None) -> _Array: ...
+def pattern_count(length: int) -> int: ...
+def patterns(length: int) -> _Array: ...
+def knn(
+    x: _Array,
+    k: int,
+    metric: _Metric,
+    approximation: tuple[float, int, _Array | None] | None,
+    threads: int | None,
+    progress: _Progress,
+) -> tuple[_Array, _Array]: ...
+def knn_sparse(
+    x: _Sparse, k: int, metric: _Metric, threads: int | None, progress: _Progress
+) -> tuple[_Array, _Array]: ...
+def sparse_times_dense(a: _Sparse, x: _Array, threads: int | None) -> _Array: ...
+def gated_sum(
+    a: tuple[_Array, _Array],
+    b: tuple[_Array, _Array],
+    into: tuple[int, _Array],
+    threads: int | None,
+) -> _Array: ...
+def receptive_terms(
+    walks: Walks, nodes: _Array, sample: tuple[int, int] | None, radius: int | None
+) -> tuple[_Array, _Array, _Array]: ...
+def pattern_triples(shares: _Sparse, mean: _Array, count: int, seed: int) -> _Array: ...
+def sample_arcs(
+    graph: Csr, nodes: _Array, fanout: int, seed: int, threads: int | None
+) -> tuple[_Array, _Array]: ...
+def relabel(targets: _Array, members: _Array) -> tuple[_Array, _Array]: ...
+def write_arrays(path: PathLike[str], description: str, arrays: Sequence[_Raw]) -> None: ...
+def checksum(description: str, arrays: Sequence[_Raw]) -> str: ...
+def order_ids(names: Sequence[str]) -> tuple[_Ids, _Array]: ...
+def parse_number(field: str, decimal_comma: bool) -> float | None: ...
+def unguarded(id: str) -> str: ...

@@ -1,0 +1,104 @@
+import subprocess
+import sys
+import textwrap
+from collections import Counter
+
+import numpy as np
+from scipy import stats
+
+import graphgait as gg
+
+
+def graph(edges, directed=False, num_nodes=None):
+    """From `(u, v)` or `(u, v, weight)` tuples."""
+    columns = list(zip(*edges, strict=True)) or [[], []]
+    return gg.Graph.from_edges(*columns, directed=directed, num_nodes=num_nodes)
+
+
+def random_graph(n, edges, seed=0, directed=False, weighted=False):
+    rng = np.random.default_rng(seed)
+    weights = rng.integers(0, 9, edges) if weighted else None
+    return gg.Graph.from_edges(*rng.integers(n, size=(2, edges)), weights, directed, n)
+
+
+def edges_by_id(g):
+    """`{(id, id): weight}` for every stored arc."""
+    src, dst = (g.ids[ends].tolist() for ends in g.arcs())
+    weights = [None] * len(src) if g.weights is None else g.weights.tolist()
+    return dict(zip(zip(src, dst, strict=True), weights, strict=True))
+
+
+def assert_same_graph(a, b):
+    assert (a.directed, a.ids.tolist()) == (b.directed, b.ids.tolist())
+    assert edges_by_id(a) == edges_by_id(b)
+
+
+def assert_follows(outcomes, law):
+    """Nothing impossible happens, and a chi-square test accepts the frequencies."""
+    seen = outcomes if isinstance(outcomes, Counter) else Counter(map(tuple, outcomes.tolist()))
+    assert set(seen) <= {outcome for outcome, chance in law.items() if chance > 0}
+    total = sum(seen.values())
+    counts = np.array([[seen[outcome], chance * total] for outcome, chance in law.items()])
+    rare = counts[:, 1] < 5
+    observed, expected = np.vstack([counts[~rare], counts[rare].sum(axis=0) + 5]).T
+    statistic = ((observed - expected) ** 2 / expected).sum()
+    assert stats.chi2.sf(statistic, max(len(observed) - 1, 1)) > 1e-6
+
+
+def run_python(code, *arguments, timeout=120):
+    """Runs code in a new interpreter, which must succeed, and returns what it prints."""
+    line = [sys.executable, "-c", "import numpy as np, graphgait as gg\n" + textwrap.dedent(code)]
+    done = subprocess.run(
+        [*line, *map(str, arguments)], capture_output=True, text=True, timeout=timeout
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+def layouts(array, tmp_path):
+    """The same values in every memory layout that NumPy allows."""
+    np.save(tmp_path / f"mapped{array.dtype}.npy", array)
+    read_only = array.copy()
+    read_only.flags.writeable = False
+    misaligned = np.zeros(array.nbytes + 1, np.uint8)[1:].view(array.dtype).reshape(array.shape)
+    misaligned[...] = array
+    return [
+        np.asfortranarray(array),
+        array.repeat(2, axis=-1)[..., ::2],
+        array[::-1].copy()[::-1],
+        read_only,
+        array.astype(array.dtype.newbyteorder()),
+        np.load(tmp_path / f"mapped{array.dtype}.npy", mmap_mode="r"),
+        misaligned,
+        array.tolist(),
+    ]
+
+
+#: Ids that careless code would change, merge, split, drop or execute.
+AWKWARD_IDS = [
+    "007",
+    "7",
+    "9000000001",
+    "1234567890123456789012",
+    "NA",
+    "nan",
+    "Zoë",
+    "http://a.b/c#d",
+    "Smith, J.",
+    'say "hi"',
+    " padded ",
+    "#tag",
+    "%",
+    "=1+1",
+    "'=1+1",
+    "-5",
+    "-x",
+    "@me",
+    "+",
+    "id",
+    "a;b",
+    "tab\there",
+    "two\nlines",
+    "$x^",
+    "_under",
+]

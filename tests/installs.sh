@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# Installs the wheel, and the last commit from a git URL, each into a new environment without
+# torch, and runs the command away from the checkout.
+set -euo pipefail
+python="$1" wheel="$PWD/$2" checkout="$PWD"
+scratch="$(mktemp -d)"
+trap 'rm -rf "$scratch"' EXIT
+cd "$scratch"
+printf 'a b\nb c\nc a\n' >edges.txt
+printf 'id,x\na,0\nb,1\nc,5\n' >features.csv
+
+for source in "$wheel" "git+file://$checkout"; do
+  "$python" -m venv --clear env
+  env/bin/pip install --quiet "$source"
+  env/bin/graphgait walks edges.txt --quiet -o walks.txt
+  env/bin/graphgait knn features.csv -k 1 --metric euclidean --quiet -o near.csv
+  test "$(wc -l <walks.txt)" -eq 300
+  grep -qx 'c,b,4.0' near.csv
+  if env/bin/graphgait embed edges.txt --quiet -o z.npy 2>error.txt; then exit 1; fi
+  grep -q "'train' extra" error.txt
+  rm walks.txt near.csv
+  echo "works: $source"
+done

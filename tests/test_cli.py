@@ -1,0 +1,201 @@
+import json
+import shlex
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import scipy.sparse as sp
+from gensim.models.word2vec import LineSentence
+
+import graphgait as gg
+from graphgait import cli
+from graphgait.synthetic import planted_partition
+from helpers import assert_same_graph
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command among a graph with text ids, its features in another order, and labels."""
+    monkeypatch.chdir(tmp_path)
+    g, x, y = planted_partition(150, 900, 3, 0.9, 8, 0.5)
+    Path("edges.csv").write_text(
+        "from,to\n" + "".join(f"n{u},n{v}\n" for u, v in zip(*g.arcs(), strict=True) if u < v)
+    )
+    gg.write_embeddings("x.csv", x[::-1], [f"n{i}" for i in range(150)][::-1])
+    Path("y.txt").write_text("".join(f"n{i} c{label}\n" for i, label in enumerate(y)))
+
+    def command(line):
+        cli.main(shlex.split(line))
+        return capsys.readouterr()
+
+    return command
+
+
+@pytest.mark.parametrize(
+    ("model", "name"), [("default", "Embedder"), ("gralsp", "GraLSP"), ("mlgcl", "MLGCL")]
+)
+def test_embed_equals_the_library_and_a_saved_model_repeats_it(run, model, name):
+    said = run(
+        f"embed edges.csv --features x.csv --model {model} --dim 12 --seed 4 --device cpu -o z.csv --save-model m.ggm"
+    ).err
+    assert "150 nodes" in said
+    assert "training: 100%" in said
+    g, x = gg.read_features("x.csv", gg.read_graph("edges.csv"))
+    assert run(
+        "embed edges.csv --features x.csv --load-model m.ggm --device cpu -o again.npy --quiet"
+    ) == ("", "")
+    for path in ("z.csv", "again.npy"):
+        ids, z = gg.read_embeddings(path)
+        assert ids.tolist() == g.ids.tolist()
+        np.testing.assert_array_equal(
+            z.astype(np.float32),
+            getattr(gg, name)(dim=12, seed=4, device="cpu").fit_transform(g, x),
+        )
+    assert (
+        min(
+            json.loads(run("evaluate z.csv --labels y.txt --runs 2 --json").out)["runs"]["micro_f1"]
+        )
+        > 0.75
+    )
+
+
+def test_evaluate_with_a_split_and_on_links(run):
+    Path("split.txt").write_text(
+        "".join(f"n{i} {('train', 'val', 'test')[i % 3]}\n" for i in range(150))
+    )
+    assert "1 given split" in run("evaluate x.csv --labels y.txt --split split.txt").out
+    scores = json.loads(
+        run("evaluate edges.csv --links --model gralsp --set attention=False --json").out
+    )
+    assert scores["runs"]["auc"][0] > 0.65
+
+
+def test_walks_in_every_format(run):
+    Path("edges.txt").write_text("a b\nb c\nc a\nc end\n")
+    Path("starts.txt").write_text("c\na\n")
+    g = gg.read_graph("edges.txt", directed=True)
+    expected = gg.random_walks(g, 5, 9, [2, 0], p=0.5, seed=1)
+    for extension in ("npy", "parquet", "txt"):
+        run(
+            f"walks edges.txt --directed --length 5 --walks-per-node 9 --starts starts.txt -p 0.5 --seed 1 -o w.{extension}"
+        )
+    np.testing.assert_array_equal(np.load("w.npy"), expected)
+    assert Path("w.ids.txt").read_text().split() == g.ids.tolist()
+    in_ids = [g.ids[walk[walk >= 0]].tolist() for walk in expected]
+    assert list(LineSentence("w.txt")) == in_ids
+    assert [
+        list(filter(None, row.values())) for row in pq.read_table("w.parquet").to_pylist()
+    ] == in_ids
+
+
+def test_patterns_in_every_format(run, monkeypatch):
+    monkeypatch.setattr("graphgait.anonymous.BLOCK_CELLS", 500)
+    g = gg.read_graph("edges.csv")
+    expected = gg.walk_distribution(g, 4, seed=1)
+    for extension in ("npz", "npy", "csv", "parquet"):
+        run(f"patterns edges.csv --length 4 --seed 1 -o p.{extension}")
+    assert (sp.load_npz("p.npz") != expected.per_node).nnz == 0
+    np.testing.assert_allclose(np.load("p.npy"), expected.per_node.toarray(), rtol=1e-6)
+    coo = expected.per_node.tocoo()
+    rows = [
+        [g.ids[i], ">".join(map(str, expected.patterns[c])), s]
+        for i, c, s in zip(coo.row, coo.col, coo.data.tolist(), strict=True)
+    ]
+    assert [list(row.values()) for row in pq.read_table("p.parquet").to_pylist()] == rows
+    assert Path("p.csv").read_text().splitlines()[1:] == [",".join(map(str, row)) for row in rows]
+
+
+def test_knn_in_every_format(run):
+    ids, x = gg.read_embeddings("x.csv")
+    indices, scores = gg.knn(x, 3, "euclidean")
+    arcs = {(ids[i], ids[j]) for i, row in enumerate(indices) for j in row}
+    for extension in ("csv", "parquet", "gg", "npz"):
+        run(f"knn x.csv -k 3 --metric euclidean -o k.{extension}")
+    for extension in ("csv", "parquet", "gg"):
+        g = gg.read_graph(f"k.{extension}")
+        assert set(zip(*(g.ids[ends] for ends in g.arcs()), strict=True)) == arcs | {
+            (b, a) for a, b in arcs
+        }
+    with np.load("k.npz") as found:
+        np.testing.assert_array_equal(found["scores"], scores)
+
+
+def test_info_convert_plot_and_demo(run):
+    Path("small.txt").write_text("1 2\n2 1\n2 2\n")
+    Path("nodes.txt").write_text("7\n")
+    assert run("info small.txt --nodes nodes.txt").out.splitlines()[:7] == [
+        "3 nodes",
+        "2 edges",
+        "undirected",
+        "unweighted",
+        "1 repeats merged",
+        "1 self-loops",
+        "1 isolated nodes",
+    ]
+    run("convert edges.csv -o g.gg")
+    assert_same_graph(gg.Graph.load("g.gg"), gg.read_graph("edges.csv"))
+    run("plot x.csv --labels y.txt -o z.png")
+    run("plot g.gg --node n3 -o walks.svg")
+    assert Path("z.png").read_bytes().startswith(b"\x89PNG")
+    assert "node n3" in Path("walks.svg").read_text()
+    assert "embeddings: accuracy 1.000" in run("demo").out
+
+
+def test_the_exported_cora_runs_through_the_command(run, data):
+    run(f"dataset cora --root {data / 'pyg'} -o cora")
+    run("embed cora/graph.gg --features cora/features.npz --model mlgcl --seed 0 -o z.npy")
+    assert (
+        json.loads(
+            run("evaluate z.npy --labels cora/labels.txt --split cora/split.txt --json").out
+        )["runs"]["accuracy"][0]
+        > 0.8
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("embed absent.csv -o old.csv", "absent.csv: No such file"),
+        ("embed edges.csv -o nowhere/z.csv", "nowhere/z.csv: No such file"),
+        ("embed edges.csv -o z.xlsx", "extension"),
+        ("embed edges.csv -o edges.csv", "would be overwritten"),
+        ("embed edges.csv -o old.csv --features y.txt", "y.txt: line"),
+        ("embed edges.csv -o old.csv --model word2vec", "'word2vec' is not one of"),
+        ("embed edges.csv -o old.csv --set colour=red", "colour"),
+        ("embed edges.csv -o old.csv --model mlgcl --set tau=hot", "tau must be a number"),
+        ("embed edges.csv -o old.csv --load-model x.csv", "not a graphgait file"),
+        ("embed edges.csv", "--output"),
+        ("walks times.txt -o w.npy", "pass --weight 2 to use them, or --no-weight"),
+        ("walks edges.csv -o w.npy --starts y.txt", "is not a node"),
+        ("walks edges.csv -o w.npy --walks-per-node 1000000000000", "free"),
+        ("patterns edges.csv -o old.csv --length 13", "from 1 to 12"),
+        ("knn x.csv -k 150 -o old.csv", "less than the number of rows"),
+        ("evaluate x.csv", "--labels"),
+        ("info .", "Is a directory"),
+    ],
+)
+def test_bad_input_gets_one_line_and_loses_nothing(run, capsys, line, message):
+    Path("old.csv").write_text("earlier")
+    Path("times.txt").write_text("1 2 1700000000\n")
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    with pytest.raises(SystemExit) as stop:
+        run(f"{line} --quiet")
+    (said,) = capsys.readouterr().err.splitlines()
+    assert stop.value.code != 0
+    assert said.startswith("error: ")
+    assert message in said
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_ctrl_c_leaves_no_half_written_file(run, monkeypatch):
+    def interrupted(plan):
+        yield plan.native.rows(0, 9)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("graphgait.walks.WalkPlan.blocks", interrupted)
+    before = set(Path().iterdir())
+    for extension in ("npy", "parquet", "txt"):
+        with pytest.raises(SystemExit, match="130"):
+            run(f"walks edges.csv -o w.{extension}")
+    assert set(Path().iterdir()) == before

@@ -1,0 +1,104 @@
+import json
+import os
+import signal
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+import ray
+
+import graphgait as gg
+from graphgait import cli, cluster
+from helpers import random_graph
+
+pytestmark = pytest.mark.filterwarnings("ignore")  # Ray leaves files open
+G = random_graph(2000, 6000, directed=True, weighted=True)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def two_workers():
+    cluster.start_local_ray(2)
+    yield
+    ray.shutdown()
+
+
+def read_walks(folder):
+    return np.column_stack([column.fill_null(-1) for column in pq.read_table(folder).columns])
+
+
+def test_ray_stays_on_loopback():
+    assert [node["NodeManagerAddress"] for node in ray.nodes()] == ["127.0.0.1"]
+
+
+def test_shards_hold_the_single_machine_result(tmp_path):
+    options = {
+        "length": 5,
+        "walks_per_node": 7,
+        "starts": np.arange(900) % 700,
+        "p": 0.5,
+        "q": 2,
+        "seed": 3,
+    }
+    assert len(cluster.walks(G, tmp_path / "walks", **options, shard_size=250)) == 4
+    np.testing.assert_array_equal(read_walks(tmp_path / "walks"), gg.random_walks(G, **options))
+    G.save(tmp_path / "g.gg")
+    for out in (
+        ["-o", tmp_path / "one.parquet"],
+        ["-o", tmp_path / "many", "--ray", "--shard-size", 300],
+    ):
+        cli.main(list(map(str, ["patterns", tmp_path / "g.gg", "--seed", 1, *out])))
+    assert (
+        pq.read_table(tmp_path / "many").to_pydict()
+        == pq.read_table(tmp_path / "one.parquet").to_pydict()
+    )
+
+
+def test_a_rerun_does_only_the_missing_shards_and_never_mixes_runs(tmp_path):
+    shards = cluster.walks(G, tmp_path, shard_size=500)
+    made = [path.stat().st_mtime_ns for path in shards]
+    shards[2].unlink()
+    cluster.walks(G, tmp_path)
+    assert [path.stat().st_mtime_ns == time for path, time in zip(shards, made, strict=True)] == [
+        True,
+        True,
+        False,
+        True,
+    ]
+    seed = json.loads((tmp_path / cluster.MANIFEST).read_text())["seed"]
+    np.testing.assert_array_equal(read_walks(tmp_path), gg.random_walks(G, seed=seed))
+    for options in ({"seed": 1}, {"length": 9}, {"starts": [0]}, {"shard_size": 7}):
+        with pytest.raises(ValueError, match=f"another {next(iter(options))}"):
+            cluster.walks(G, tmp_path, **options)
+    with pytest.raises(ValueError, match="another job and graph"):
+        cluster.patterns(random_graph(2000, 6001), tmp_path)
+    (tmp_path / cluster.MANIFEST).unlink()
+    with pytest.raises(ValueError, match="holds other files"):
+        cluster.walks(G, tmp_path)
+
+
+def writer_in(folder):
+    """A process of this test's Ray that has an unfinished shard open."""
+    for link in Path("/proc").glob("[0-9]*/fd/*"):
+        try:
+            if str(link.readlink()).startswith(f"{folder}/.part-"):
+                return int(link.parts[2])
+        except OSError:
+            continue
+    return None
+
+
+@pytest.mark.skipif(not Path("/proc").exists(), reason="finds the worker through /proc")
+def test_a_worker_killed_midway_changes_nothing(tmp_path):
+    options = {"walks_per_node": 3000, "length": 4, "q": 50, "seed": 0}
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(cluster.walks, G, tmp_path, **options, shard_size=100)
+        while (worker := writer_in(tmp_path)) is None:
+            assert not run.done()
+            time.sleep(0.001)
+        os.kill(worker, signal.SIGKILL)
+        shards = run.result()
+    assert sorted(tmp_path.iterdir()) == [tmp_path / cluster.MANIFEST, *shards]
+    np.testing.assert_array_equal(read_walks(tmp_path), gg.random_walks(G, **options))

@@ -1,0 +1,73 @@
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from graphgait import evaluation as ev
+from helpers import assert_follows, edges_by_id, graph, random_graph
+
+Y = np.arange(120) % 3
+SPLIT = ev.Split(np.arange(60), np.arange(60, 90), np.arange(90, 120))
+
+
+def test_scores_are_those_of_the_test_nodes():
+    z = np.eye(3)[Y]
+    z[[90, 93, 96]] = [0, 1, 0]  # three of ten test nodes of class 0 look like class 1
+    scores = ev.node_classification(z, Y, SPLIT)
+    expected = {
+        "accuracy": 0.9,
+        "micro_f1": 0.9,
+        "macro_f1": (14 / 17 + 20 / 23 + 1) / 3,
+        "validation_micro_f1": 1,
+    }
+    assert {name: scores.mean(name) for name in scores.runs} == pytest.approx(expected)
+    assert "1 given split" in str(scores)
+
+
+def test_test_labels_have_no_say():
+    rng = np.random.default_rng(0)
+    z, y = rng.standard_normal((120, 9)), rng.integers(2, size=120)
+    flipped = np.where(np.arange(120) >= 90, 1 - y, y)
+    a, b = (ev.node_classification(z, labels, SPLIT) for labels in (y, flipped))
+    assert a.mean("accuracy") + b.mean("accuracy") == pytest.approx(1)
+    assert ev.node_classification(1e6 * z + 5, y, SPLIT).runs == a.runs
+    with pytest.raises(ValueError, match="leak"):
+        ev.node_classification(z, y, SPLIT._replace(test=np.arange(50, 120)))
+
+
+def test_several_labels_and_missing_ones():
+    y = np.column_stack([Y == 0, Y < 2, Y == 2, Y > 5])
+    y[:7] = False
+    assert ev.node_classification(np.eye(3)[Y], y, runs=2).mean("micro_f1") == 1
+    (split,) = ev.random_splits(y, 0.5, 0.2, runs=1)
+    assert [len(part) for part in split] == [56, 23, 34]
+    assert sorted(np.concatenate(split)) == list(range(7, 120))
+
+
+def test_a_link_split_leaks_nothing():
+    g = random_graph(30, 300, directed=True, weighted=True)
+    edges, split = edges_by_id(g.to_undirected()), ev.split_links(g, 0.3)
+    held, negatives = ({tuple(pair) for pair in pairs.tolist()} for pairs in split[1:])
+    assert len(held) == len(negatives) == round(0.3 * sum(u < v for u, v in edges))
+    assert edges_by_id(split.graph) == {
+        (u, v): w for (u, v), w in edges.items() if not {(u, v), (v, u)} & held
+    }
+    assert held <= set(edges)
+    assert not negatives & set(edges)
+
+
+def test_negatives_are_uniform_over_the_non_edges():
+    g = graph([(0, 1), (0, 4), (1, 2), (3, 4), (2, 2)])
+    drawn = Counter(tuple(ev.split_links(g, 0.25, seed).negatives[0]) for seed in range(600))
+    assert_follows(drawn, dict.fromkeys([(0, 2), (0, 3), (1, 3), (1, 4), (2, 3), (2, 4)], 1 / 6))
+    with pytest.raises(ValueError, match="0 non-edges"):
+        ev.split_links(graph([(0, 1), (1, 2), (0, 2)]), 0.5)
+
+
+def test_link_scores():
+    split = ev.LinkSplit(None, np.array([[0, 4], [0, 2]]), np.array([[0, 3], [0, 1]]))
+    assert ev.score_links(np.c_[[1, 1, 2, 3, 4]], split) == {"auc": 0.75, "recall_at_50": 0.5}
+    scores = ev.link_prediction(
+        lambda rest: np.ones((rest.num_nodes, 2)), random_graph(30, 99), runs=2
+    )
+    assert scores.runs == {"auc": [0.5, 0.5], "recall_at_50": [0.5, 0.5]}
