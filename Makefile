@@ -4,6 +4,7 @@ PYTHON ?= python3
 
 ENV := $(abspath $(VENV))
 RUN := PATH="$(ENV)/bin:$$PATH" VIRTUAL_ENV="$(ENV)"
+EXTRAS := $(addprefix --extra=,train plot parquet ray dev)
 PECANPY := $(ENV)-pecanpy
 
 .PHONY: demo test lint format build dist check-dist bench bench-env
@@ -34,7 +35,7 @@ $(ENV)/.ready:
 
 # Quick when nothing has changed. It also points a shared environment at this checkout.
 build: $(ENV)/.ready
-	$(RUN) uv pip install --quiet --compile-bytecode -r pyproject.toml --extra dev
+	$(RUN) uv pip install --quiet --compile-bytecode -r pyproject.toml $(EXTRAS)
 	$(RUN) maturin develop --quiet --release --uv
 
 dist: $(ENV)/.ready

@@ -112,7 +112,7 @@ def rows(kind: str, n: int = 0, d: int = 128) -> Any:
             data = gg.datasets.load("cs", data_folder() / "pyg")
             return gg.MLGCL(dim=d, components=d, seed=0).fit_transform(data.graph, data.x)
         if kind == "slashdot":
-            return gg.embed(graph("slashdot"), dim=d, seed=0)
+            return rng.permutation(gg.embed(graph("slashdot"), dim=d, seed=0))
         if kind == "blobs":  # 200 round clusters, well apart
             return noise(200, d)[rng.integers(200, size=n)] + noise(n, d)
         if kind == "sheets":  # 20 overlapping clusters of 16 dimensions each, and a little noise

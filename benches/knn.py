@@ -105,8 +105,11 @@ def peer_approximate(library: str, kind: str, n: int, limit: float | None) -> di
     with deadline(limit):
         build, search = timed(lambda: adapter(x, 10))
     for effort in range(40):
-        if (recall := _recall(x, search(CHECKED_ROWS, effort), key)) >= RECALL:
+        seconds, found = timed(lambda e=effort: search(CHECKED_ROWS, e))
+        if (recall := _recall(x, found, key)) >= RECALL:
             break
+        if limit and build + seconds * n / CHECKED_ROWS > 1.5 * limit:
+            return {"over": round(limit, 1)}
     count = min(n, 10_000)
     return {
         "seconds": build + timed(lambda: search(count, effort))[0] * n / count,
@@ -164,7 +167,7 @@ def _exact_table(bench: Bench) -> None:
 
 
 def _approximate_table(bench: Bench) -> None:
-    peers = ("faiss_ivf", "faiss_hnsw", "usearch", "pynndescent")
+    peers = ("pynndescent", "faiss_ivf", "faiss_hnsw", "usearch")
     cells = [("slashdot", 82_168), *product(("blobs", "sheets"), (300_000, 1_000_000))]
     cells = [("sheets", 20_000)] if bench.quick else cells
     rows = []
@@ -202,10 +205,10 @@ def _approximate_table(bench: Bench) -> None:
         [
             "Rows",
             "Ours, s (recall)",
+            "pynndescent",
             "faiss IVF",
             "faiss HNSW",
             "usearch",
-            "pynndescent",
             "Ratio",
             "Warm, s (recall)",
             "Against cold",

@@ -43,7 +43,7 @@ def rates(library: str, graph: str, kind: str, threads: list[int]) -> dict[str, 
         if kind == "uniform" and library != "ensmallen":
             batches = np.random.default_rng(1).choice(nodes, (200, 128))
             calls = median_time(
-                lambda b=batches, s=(1, length, max(threads)): [walk(starts, *s) for starts in b],
+                lambda b=batches, n=length: [walk(starts, 1, n, max(threads)) for starts in b],
                 3,
                 0.3,
             )

@@ -81,7 +81,8 @@ def deadline(seconds: float | None) -> Iterator[None]:
         yield
         return
     result = MARK + json.dumps({"over": round(seconds, 1)})
-    script = f"import os, time; time.sleep({seconds}); print({result!r}, flush=True); os.kill({os.getpid()}, 9)"
+    script = f"import os, time; time.sleep({seconds}); print({result!r}, flush=True)"
+    script += f"; os.kill({os.getpid()}, 9)"
     with subprocess.Popen([sys.executable, "-c", script]) as watch:
         try:
             yield

@@ -37,7 +37,8 @@ def run(tmp_path, monkeypatch, capsys):
 )
 def test_embed_equals_the_library_and_a_saved_model_repeats_it(run, model, name):
     said = run(
-        f"embed edges.csv --features x.csv --model {model} --dim 12 --seed 4 --device cpu -o z.csv --save-model m.ggm"
+        f"embed edges.csv --features x.csv --model {model} --dim 12 --seed 4 --device cpu "
+        "-o z.csv --save-model m.ggm"
     ).err
     assert "150 nodes" in said
     assert "training: 100%" in said
@@ -78,7 +79,8 @@ def test_walks_in_every_format(run):
     expected = gg.random_walks(g, 5, 9, [2, 0], p=0.5, seed=1)
     for extension in ("npy", "parquet", "txt"):
         run(
-            f"walks edges.txt --directed --length 5 --walks-per-node 9 --starts starts.txt -p 0.5 --seed 1 -o w.{extension}"
+            "walks edges.txt --directed --length 5 --walks-per-node 9 "
+            f"--starts starts.txt -p 0.5 --seed 1 -o w.{extension}"
         )
     np.testing.assert_array_equal(np.load("w.npy"), expected)
     assert Path("w.ids.txt").read_text().split() == g.ids.tolist()

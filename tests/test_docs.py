@@ -25,7 +25,7 @@ def blocks(page, language):
 )
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:python|console)")])
 def test_examples_run(page, tmp_path, monkeypatch):
-    """`python` blocks, and the graphgait commands in `console` blocks, among the files they name."""
+    """`python` blocks, and the commands in `console` blocks, among the files they name."""
     monkeypatch.chdir(tmp_path)
     g, x, y = planted_partition(120, 700, 3, 0.9, 8, 0.5)
     Path("edges.csv").write_text(

@@ -73,7 +73,8 @@ else:
 
 def test_inputs_that_change_during_a_call_cause_no_crash():
     run("""
-ends, starts, walks = rng.integers(1000, size=(2, 10**6)), np.zeros(5000, int), gg.random_walks(g, 8, 5)
+ends, starts = rng.integers(1000, size=(2, 10**6)), np.zeros(5000, int)
+walks = gg.random_walks(g, 8, 5)
 def scribble():
     while True:
         for value in (10**9, -7, 3):
@@ -81,7 +82,8 @@ def scribble():
             x[::9, 0] = np.nan if value < 0 else value
 threading.Thread(target=scribble, daemon=True).start()
 for _ in range(25):
-    for call in (lambda: gg.Graph.from_edges(*ends, num_nodes=1000).indices, lambda: gg.random_walks(g, starts=starts),
+    for call in (lambda: gg.Graph.from_edges(*ends, num_nodes=1000).indices,
+                 lambda: gg.random_walks(g, starts=starts),
                  lambda: gg.anonymize(walks), lambda: gg.knn(x[:600], 5)[0]):
         try:
             assert call().max() < 20_000
@@ -94,7 +96,8 @@ for _ in range(25):
 def test_more_than_two_billion_cells():
     run("""
 if os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") > 10e9:
-    ring = gg.Graph.from_edges(np.arange(2_700_000), np.roll(np.arange(2_700_000), -1), directed=True)
+    nodes = np.arange(2_700_000)
+    ring = gg.Graph.from_edges(nodes, np.roll(nodes, -1), directed=True)
     walks = gg.random_walks(ring)
     assert walks.size > 2**31 and walks[-1].tolist() == [2_699_999, *range(7)]
 plan = gg.walks.WalkPlan(g, 8, 10**9, None, 1, 1, 0, None)
@@ -113,14 +116,15 @@ def test_under_a_memory_cap_requests_fail_cleanly_and_streams_go_on(tmp_path):
 import resource, scipy.sparse
 used = int(open("/proc/self/statm").read().split()[0]) * 4096
 resource.setrlimit(resource.RLIMIT_AS, (used + 600 * 2**20,) * 2)
-for call in (lambda: gg.random_walks(g, walks_per_node=10**4), lambda: gg.Graph.from_edges([0], [2**31 - 2]),
+for call in (lambda: gg.random_walks(g, walks_per_node=10**4),
+             lambda: gg.Graph.from_edges([0], [2**31 - 2]),
              lambda: gg.knn(np.ones((30_000, 2)), 29_999)):
     try:
         call()
         raise SystemExit("no error")
     except MemoryError as error:
         assert "GB" in str(error), error
-assert sum(len(block) for block in gg.iter_walks(g, walks_per_node=1500, num_threads=2)) == 3 * 10**7
+assert sum(map(len, gg.iter_walks(g, walks_per_node=1500, num_threads=2))) == 3 * 10**7
 assert gg.read_graph(sys.argv[1] + "/ids.txt").num_nodes == 4
 try:
     gg.read_graph(sys.argv[1] + "/line.txt")

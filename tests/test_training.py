@@ -156,7 +156,8 @@ found = {{}}
 for model in (gg.GraLSP(**{MINI_BATCH}), gg.MLGCL(**{MINI_BATCH}), gg.Embedder(device="cpu")):
     name = type(model).__name__
     found[name] = model.set_params(epochs=12, distributed=True).fit_transform(g, x)
-    found[name + " alone"] = model.set_params(seed=model.seed_, distributed=False).fit_transform(g, x)
+    model.set_params(seed=model.seed_, distributed=False)
+    found[name + " alone"] = model.fit_transform(g, x)
 np.savez(f"{{sys.argv[1]}}/{{torch.distributed.get_rank()}}.npz", **found)
 torch.distributed.destroy_process_group()
 """)

@@ -100,8 +100,9 @@ def integers(name: str, value: Any, ndim: int = 1, dtype: DTypeLike | None = Non
             raise TypeError(f"{name} must hold node numbers, not values of type {array.dtype}")
         if array.dtype.kind == "f" and (broken := array[array != np.floor(array)]).size:
             raise ValueError(f"{name} must hold whole numbers, not {broken[0]}")
+        bounds = np.iinfo(wanted.name)
         for extreme in (array.min().item(), array.max().item()):
-            if not np.iinfo(wanted).min <= extreme <= np.iinfo(wanted).max:
+            if not bounds.min <= extreme <= bounds.max:
                 raise ValueError(f"{name} holds {extreme}, which is out of range")
     return clean(array, wanted)
 

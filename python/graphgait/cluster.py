@@ -16,9 +16,7 @@ from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from tqdm.auto import tqdm
-
-from graphgait import _checks, _extras, _native
+from graphgait import _checks, _extras, _native, progress
 from graphgait._checks import Array
 from graphgait.anonymous import distribution_blocks
 from graphgait.graph import Graph, GraphLike, as_graph
@@ -131,12 +129,8 @@ def _run(
         graph.save(folder / GRAPH)
         with (
             _connected(address),
-            tqdm(
-                desc="shards",
-                total=len(shards),
-                initial=len(shards) - len(missing),
-                disable=not verbose,
-            ) as bar,
+            progress.shown(verbose),
+            progress.bar("shards", total=len(shards), initial=len(shards) - len(missing)) as bar,
         ):
             task, starts = (
                 ray.remote(num_cpus=plan.threads, max_retries=3)(_write_shard),

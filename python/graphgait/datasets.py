@@ -1,4 +1,4 @@
-"""The public datasets of the two papers, through torch-geometric. Credits: docs/benchmarks.md."""
+"""The public datasets of the two papers, through torch-geometric. Credits: docs/quality.md."""
 
 from __future__ import annotations
 

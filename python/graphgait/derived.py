@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphgait import _checks, _native
+from graphgait import _checks, _native, progress
 from graphgait import ids as node_ids
 from graphgait._checks import Array
 from graphgait.anonymous import distribution_blocks
@@ -51,9 +51,8 @@ def roles(state: State, g: Graph, dim: int = 0, rng: np.random.Generator | None 
         state["role.walks"] = np.array([np.clip(50_000_000 // n, 100, 1000), rng.integers(2**63)])
     walks, seed = state["role.walks"].tolist()
     plan = WalkPlan(g, PATTERN_LENGTH, walks, None, 1, 1, seed, None)
-    shares = np.vstack(
-        [block.astype(np.float32).sqrt().toarray() for block in distribution_blocks(plan)]
-    )
+    blocks = progress.of_rows("roles", distribution_blocks(plan), n)
+    shares = np.vstack([block.astype(np.float32).sqrt().toarray() for block in blocks])
     own = np.column_stack(
         [np.log1p(np.diff(g.indptr), dtype=np.float32), np.log1p(neighbours.degrees), shares]
     )
@@ -116,7 +115,7 @@ def positions(
 
     _native.ensure_memory(4.0 * g.num_nodes * count, "the positions")
     raw = np.empty((g.num_nodes, count), np.float32)
-    for first in range(0, count, 64):
+    for first in progress.bar("positions", range(0, count, 64)):
         part = raw[:, first : first + 64]
         mine = (columns >= first) & (columns < first + 64)
         marks = np.zeros(part.shape, np.float32)
@@ -140,9 +139,9 @@ def fit(g: Graph, dim: int, rng: np.random.Generator) -> tuple[State, Array]:
 def transform(state: State, g: Graph) -> Array:
     if not is_same_graph(state, g):
         raise ValueError(
-            "this model places nodes relative to the graph that it was fitted on, and most of that "
-            "graph's edges are missing here (by id); it can embed that graph grown, but an unrelated "
-            "one needs a new fit, or a model that was fitted with features"
+            "this model places nodes relative to the graph that it was fitted on, and most of "
+            "that graph's edges are missing here (by id); it can embed that graph grown, but an "
+            "unrelated one needs a new fit, or a model that was fitted with features"
         )
     return _both(state, g)
 

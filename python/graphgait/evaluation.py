@@ -57,8 +57,9 @@ def _collect(protocol: str, runs: Sequence[dict[str, float]]) -> Scores:
     return Scores(protocol, {name: [float(run[name]) for run in runs] for name in runs[0]})
 
 
-def _labelled(y: Array) -> Array:
-    return y.any(axis=1) if y.ndim == 2 else y >= 0
+def labelled(y: Array) -> Array:
+    """Whether each node has a label."""
+    return np.asarray(y.any(axis=1) if y.ndim == 2 else y >= 0)
 
 
 def _as_labels(y: Any) -> Array:
@@ -74,7 +75,7 @@ def random_splits(
     y: Any, train: float = 0.8, val: float = 0.0, runs: int = 10, seed: int | None = 0
 ) -> list[Split]:
     """Splits of the labelled nodes; what is not for training or validation is for testing."""
-    nodes = np.flatnonzero(_labelled(_as_labels(y)))
+    nodes = np.flatnonzero(labelled(_as_labels(y)))
     shares = np.cumsum([_checks.real("train", train, most=1), _checks.real("val", val, most=1)])
     rng, cuts = np.random.default_rng(seed), np.round(shares * len(nodes)).astype(int)
     return [
@@ -140,14 +141,14 @@ def _score_split(z: Matrix, y: Array, split: Split) -> dict[str, float]:
     }
 
 
-def _checked_split(split: Sequence[Any], labelled: Array) -> Split:
+def _checked_split(split: Sequence[Any], known: Array) -> Split:
     parts = []
     for name, given in zip(Split._fields, split, strict=True):
         nodes = _checks.to_numpy([] if given is None else given)
         nodes = _checks.integers(name, np.flatnonzero(nodes) if nodes.dtype == bool else nodes)
-        if len(nodes) and not 0 <= nodes.min() <= nodes.max() < len(labelled):
+        if len(nodes) and not 0 <= nodes.min() <= nodes.max() < len(known):
             raise ValueError(f"{name} holds a number that is not a node's")
-        parts.append(nodes[labelled[nodes]])
+        parts.append(nodes[known[nodes]])
     if len(parts[0]) < 2 or not len(parts[2]):
         raise ValueError("a split needs at least two labelled training nodes and one test node")
     if len(np.unique(np.concatenate(parts))) < sum(map(len, parts)):
@@ -180,7 +181,7 @@ def node_classification(
     else:
         splits = [splits] if isinstance(splits, Split) else splits
         protocol = f"{len(splits)} given split(s)"
-    checked = [_checked_split(split, _labelled(y)) for split in splits]
+    checked = [_checked_split(split, labelled(y)) for split in splits]
     protocol += ", logistic regression tuned on "
     protocol += "the validation nodes" if len(checked[0].val) else "a fifth of the training nodes"
     protocol += ", true number of labels given" if y.ndim == 2 else ""

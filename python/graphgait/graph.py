@@ -108,7 +108,9 @@ class Graph:
         weights = getattr(data, "edge_weight", None)
         # Asked without features, PyG would guess the number from the edges, and warn.
         known = any(key in data for key in ("num_nodes", "x", "pos"))
-        return cls.from_edges(*ends, weights, directed, data.num_nodes if known else None)
+        return cls.from_edges(
+            ends[0], ends[1], weights, directed, data.num_nodes if known else None
+        )
 
     def to_scipy(self) -> Matrix:
         """The adjacency matrix, as a new `csr_array`."""

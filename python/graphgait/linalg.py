@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphgait import _checks, _native
+from graphgait import _checks, _native, progress
 from graphgait._checks import Array, Matrix
 from graphgait.graph import Graph
 
@@ -82,7 +82,7 @@ class Adjacency:
 def propagate(step: Callable[[Any], Any], x: Any, weights: Sequence[float]) -> Any:
     """`Σ weights[h] · Âʰ x` by Horner's rule, for arrays or tensors."""
     total = weights[-1] * x
-    for weight in weights[-2::-1]:
+    for weight in progress.bar("propagating", weights[-2::-1], delay=3, leave=False):
         total = step(total)
         for rows in row_blocks(*x.shape) if weight else ():
             total[rows] += weight * x[rows]

@@ -129,7 +129,7 @@ def _mahalanobis_factor(rows: Array, m: Any) -> Array:
     if values[0] < -1e-6 * abs(values[-1]):
         raise ValueError(f"M must be positive semidefinite, but has the eigenvalue {values[0]:g}")
     root = np.sqrt(values.clip(min=0))[:, None] * vectors.T
-    return _checks.clean(np.linalg.qr(root, mode="r"), np.float64)
+    return _checks.clean(np.linalg.qr(root).R, np.float64)
 
 
 def _regularised_covariance(rows: Array) -> Array:

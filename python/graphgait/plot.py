@@ -109,7 +109,8 @@ def patterns(g: GraphLike, node: int, length: int = 6, count: int = 6, *, seed: 
         axes.scatter(x, y, 330, ["tab:orange", *["lightsteelblue"] * walk.max()], zorder=2)
         for number, place in enumerate(zip(x, y, strict=True), start=1):
             axes.text(*place, str(number), ha="center", va="center")
-        title = f"{' '.join(map(str, walk + 1))}\n{shares[column]:.1%} here, {usual[column]:.1%} overall"
+        title = " ".join(map(str, walk + 1))
+        title += f"\n{shares[column]:.1%} here, {usual[column]:.1%} overall"
         axes.set(xlim=(-1.3, 1.3), ylim=(-1.3, 1.3), aspect="equal")
         axes.set_title(title, fontsize=10)
         axes.axis("off")

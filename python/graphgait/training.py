@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
-from tqdm.auto import tqdm
 
+from graphgait import progress
 from graphgait._checks import Array
 from graphgait.io import store
 from graphgait.io.atomic import StrPath
@@ -35,15 +35,15 @@ class Task(ABC):
     default_steps: int
     default_rate: float
 
-    def __init__(self, module: nn.Module, device: torch.device, verbose: bool) -> None:
+    def __init__(self, module: nn.Module, device: torch.device) -> None:
         self.module: Any = module.to(device)
-        self.device, self.verbose = device, verbose
+        self.device = device
         #: What one period leaves for the next; it is part of a checkpoint.
         self.memory: dict[str, Array] = {}
 
     @abstractmethod
     def batches(self, steps: range, draws: Draws) -> Iterator[Any]:
-        """One period's batches. The iterator may run ahead, so only this call may use the module."""
+        """One period's batches. The iterator may run ahead, so it must not use the module."""
 
     @abstractmethod
     def embed(self) -> Array:
@@ -78,19 +78,21 @@ def to_device(batch: Any, device: torch.device) -> Any:
     return batch
 
 
-def on_device(
-    batches: Iterator[Any], device: torch.device, ahead: bool | None = None
-) -> Iterator[Any]:
+def on_device(batches: Iterator[Any], device: torch.device) -> Iterator[Any]:
     """The batches on the device. A GPU's next batch is sampled while it works on this one."""
     moved = (to_device(batch, device) for batch in batches)
-    if not (device.type != "cpu" if ahead is None else ahead):
+    if device.type == "cpu":
         yield from moved
         return
     context = copy_context()
+
+    def sample() -> Any:
+        return context.run(lambda: next(moved, None))
+
     with ThreadPoolExecutor(1) as sampler:
-        coming = sampler.submit(context.run, next, moved, None)
+        coming = sampler.submit(sample)
         while (batch := coming.result()) is not None:
-            coming = sampler.submit(context.run, next, moved, None)
+            coming = sampler.submit(sample)
             yield batch
 
 
@@ -208,12 +210,7 @@ def train(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) 
         return np.random.default_rng([schedule.seed, 1 + rank, step])
 
     next_save = 0.0
-    with tqdm(
-        desc="training",
-        total=schedule.steps,
-        initial=len(losses),
-        disable=not task.verbose or rank > 0,
-    ) as bar:
+    with progress.bar("training", delay=0, total=schedule.steps, initial=len(losses)) as bar:
         while len(losses) < schedule.steps and not _has_stalled(losses, schedule.patience):
             steps = range(len(losses), min(len(losses) + task.period, schedule.steps))
             recent = []  # stays on the device: reading each loss would make the host wait

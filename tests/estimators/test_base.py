@@ -77,9 +77,8 @@ def test_edge_weights_count_and_their_unit_does_not(make):
 
 def test_a_seed_repeats_exactly_and_no_global_generator_is_touched(make):
     def states():
-        return pickle.dumps(
-            (random.getstate(), np.random.get_state(), torch.get_rng_state().tolist())
-        )
+        legacy = np.random.get_state()  # noqa: NPY002
+        return pickle.dumps((random.getstate(), legacy, torch.get_rng_state().tolist()))
 
     g, x, _ = planted_partition(3000, 20_000, 4, 0.9, 64, 0.5)
     before, z = states(), make().fit_transform(g, x)

@@ -55,6 +55,7 @@ NAMED = both_ways([("Al B", "Cy", None), ("Cy", "Di", None), ("Di", "Al B", None
         ('1,2,"0,5"\n2,10,2\n10,1,3\n', WEIGHTED),
         ('Weight,note,Dst,Src\n0.5,"a,\nb",2,1\n2,,10,2\n3,x,1,10\n', WEIGHTED),
         ("a\tb\tw\n1\t2\t0.5\n2\t10\t2\n10\t1\t3\n", WEIGHTED),
+        ("a|1 b|2\nb|2 c|3\n", both_ways([("a|1", "b|2", None), ("b|2", "c|3", None)])),
         ("Al B,Cy\nCy,Di\nDi,Al B\n", NAMED),
         ("Al B\tCy\nCy\tDi\nDi\tAl B\n", NAMED),
         ('"Al B" Cy\nCy Di\nDi "Al B"\n', NAMED),

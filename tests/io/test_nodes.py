@@ -89,6 +89,7 @@ def test_coras_features_do_not_fit_its_paper_ids(data):
         ("id,f\na,1\nb,2\nc,3\na,4\n", "'a' has more than one row"),
         ("id,f,g\na,1,1\nb,,1\nc,3,1\n", "line 3: field 2"),
         ("id,f\na,1\nb,NaN\nc,3\n", 'line 3: field 2, "NaN"'),
+        ("a,NA\nb,2\nc,3\n", "line 1: field 2"),
         ("id,f,label\na,1,0\nb,2,1\nc,3,0\n", "would leak labels"),
     ],
 )

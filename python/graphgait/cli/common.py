@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import click
 import numpy as np
 
 from graphgait import ids as node_ids
+from graphgait import progress
 from graphgait._checks import Array, Matrix
 from graphgait.graph import Graph
 from graphgait.io.edge_columns import Choices
@@ -28,14 +29,15 @@ _FLAGS = (
     (r"\b(header|comments|weight|id_column)=False\b", r"--no-\1"),
     (r"\b(weight|source|target|exclude|column|id_column|ids)=", r"--\1 "),
     (r"(--(?:no-)?id)_column", r"\1-column"),
-    (r" (?=\)|$)|\s*\n\s*", lambda match: " " if "\n" in match[0] else ""),
+    (r"\s*\n\s*", " "),
+    (r" (?=\)|$)", ""),
 )
 
 
 def in_flags(message: str) -> str:
     """A message on one line, with the library's options spelled as the command's."""
     for pattern, flag in _FLAGS:
-        message = re.sub(pattern, flag, message)  # type: ignore[call-overload]
+        message = re.sub(pattern, flag, message)
     return message
 
 
@@ -55,12 +57,17 @@ def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
 
 
+def _set_quiet(context: click.Context, _: object, quiet: bool) -> None:
+    context.meta["quiet"] = quiet
+    context.with_resource(progress.shown(not is_quiet()))
+
+
 quiet_option = click.option(
     "--quiet",
     is_flag=True,
     expose_value=False,
+    callback=_set_quiet,
     help="Print nothing but errors.",
-    callback=lambda context, _, value: context.meta.update(quiet=value),
 )
 seed_option = click.option("--seed", type=int, help="By default fresh entropy.")
 threads_option = click.option("--threads", type=int, help="By default all cores.")
@@ -93,11 +100,16 @@ def summary(reading: Reading) -> str:
     linked = np.diff(g.indptr) > 0
     if g.directed:
         linked[g.indices] = True
-    return (
-        f"{g.num_nodes:,} nodes, {g.num_edges:,} edges, {'' if g.directed else 'un'}directed, "
-        f"{'un' if g.weights is None else ''}weighted, {reading.listed - g.num_edges:,} repeats merged, "
-        f"{g.num_self_loops:,} self-loops, {g.num_nodes - np.count_nonzero(linked):,} isolated nodes"
+    facts = (
+        f"{g.num_nodes:,} nodes",
+        f"{g.num_edges:,} edges",
+        "directed" if g.directed else "undirected",
+        "unweighted" if g.weights is None else "weighted",
+        f"{reading.listed - g.num_edges:,} repeats merged",
+        f"{g.num_self_loops:,} self-loops",
+        f"{g.num_nodes - np.count_nonzero(linked):,} isolated nodes",
     )
+    return ", ".join(facts)
 
 
 @dataclass(frozen=True)
@@ -216,17 +228,3 @@ def numbers_of(ids: Array, g: Graph) -> Array:
     if (numbers < 0).any():
         raise ValueError(f"{ids[numbers < 0].tolist()[0]!r} is not a node of the graph")
     return numbers
-
-
-def progress_bar(what: str, total: int | None) -> Any:
-    """Shows only if the work takes a while."""
-    from tqdm import tqdm
-
-    return tqdm(desc=what, total=total, unit="", unit_scale=True, delay=1, disable=is_quiet())
-
-
-def with_progress(what: str, blocks: Iterable[Any], rows: int) -> Iterator[Any]:
-    with progress_bar(what, rows) as bar:
-        for block in blocks:
-            yield block
-            bar.update(block.shape[0])

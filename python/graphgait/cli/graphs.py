@@ -9,7 +9,7 @@ from typing import Any
 import click
 import numpy as np
 
-from graphgait import _native, anonymous, neighbours
+from graphgait import _native, anonymous, neighbours, progress
 from graphgait.cli import common
 from graphgait.cli.common import GraphFile, TableFile
 from graphgait.io import output as outputs
@@ -119,7 +119,7 @@ def _walk_command(formats: tuple[str, ...]) -> Callable[[Callable[..., None]], c
 def walks(plan: WalkPlan, output: str) -> None:
     """Write random walks: node numbers as .npy, or ids as Parquet or as a text corpus."""
     out = outputs.Output(output, plan.graph.ids, outputs.WALK_FORMATS)
-    blocks = common.with_progress("walks", plan.blocks(), plan.num_rows)
+    blocks = progress.of_rows("walks", plan.blocks(), plan.num_rows)
     outputs.write_walks(out, (plan.num_rows, plan.length), blocks, plan.threads)
 
 
@@ -134,7 +134,7 @@ def patterns(plan: WalkPlan, output: str) -> None:
         outputs.PATTERN_FORMATS,
         outputs.pattern_names(catalog) if is_csv else (),
     )
-    blocks = common.with_progress("patterns", anonymous.distribution_blocks(plan), plan.num_starts)
+    blocks = progress.of_rows("patterns", anonymous.distribution_blocks(plan), plan.num_starts)
     outputs.write_patterns(out, plan.start_nodes(), catalog, blocks)
 
 
@@ -163,11 +163,12 @@ def knn(
     common.protect([output], [features, matrix, table_file.ids])
     ids, x = read_table(features, **table_file.options())
     common.say(
-        f"{features}: {x.shape[0]:,} rows, {x.shape[1]:,} columns, {'without' if ids is None else 'with'} ids"
+        f"{features}: {x.shape[0]:,} rows, {x.shape[1]:,} columns, "
+        f"{'without' if ids is None else 'with'} ids"
     )
     write = outputs.neighbours_writer(output, np.arange(x.shape[0]) if ids is None else ids)
     m = None if matrix is None else read_table(matrix, id_column=False)[1]
-    with common.progress_bar("knn", None) as bar:
+    with progress.bar("knn", unit="", unit_scale=True) as bar:
 
         def report(done: int, total: int) -> None:
             bar.total = total or None

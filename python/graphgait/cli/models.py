@@ -163,9 +163,8 @@ def demo(seed: int) -> None:
         for name, rows in {"raw features": x, "embeddings": z}.items():
             if rows is not None:
                 scores = evaluation.node_classification(rows, y, runs=5, seed=seed)
-                click.echo(
-                    f"  {name}: accuracy {scores.mean('accuracy'):.3f} +/- {scores.std('accuracy'):.3f}"
-                )
+                mean, spread = scores.mean("accuracy"), scores.std("accuracy")
+                click.echo(f"  {name}: accuracy {mean:.3f} +/- {spread:.3f}")
     click.echo(f"protocol: {scores.protocol}")
 
 

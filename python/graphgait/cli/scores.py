@@ -80,9 +80,8 @@ def evaluate(
     else:
         ids, z = read_embeddings(path, **table_file.options())
         y, classes = read_labels(labels, ids, column)
-        common.say(
-            f"{labels}: {np.count_nonzero(y.any(axis=1) if y.ndim == 2 else y >= 0):,} labelled nodes, {len(classes):,} classes"
-        )
+        known = np.count_nonzero(evaluation.labelled(y))
+        common.say(f"{labels}: {known:,} labelled nodes, {len(classes):,} classes")
         given = None if split is None else evaluation.Split(*read_split(split, ids))
         scores = evaluation.node_classification(
             z, y, given, train=train, val=val, runs=10 if runs is None else runs, seed=seed

@@ -13,7 +13,7 @@ import torch
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 
-from graphgait import _checks, training
+from graphgait import _checks, progress, training
 from graphgait._checks import Array, Matrix
 from graphgait.graph import Graph, GraphLike, as_graph
 from graphgait.io import store
@@ -61,7 +61,7 @@ class Estimator(BaseEstimator, ABC):
         With `x=None` the features are a PyG `Data`'s own, or are derived from the graph. With
         `checkpoint`, training keeps its state in that file and resumes from it.
         """
-        with _torch_threads():
+        with self._running():
             self._fit_whole(g, x, checkpoint)
         return self
 
@@ -69,15 +69,24 @@ class Estimator(BaseEstimator, ABC):
         self, g: GraphLike, x: Any = None, *, checkpoint: StrPath | None = None
     ) -> Array:
         """Fits, and returns float32 embeddings; row `i` is node `g.ids[i]`."""
-        with _torch_threads():
+        with self._running():
             return training.require_finite(self._fit_whole(g, x, checkpoint)(), "the embeddings")
 
     def transform(self, g: GraphLike, x: Any = None) -> Array:
         """Embeds a graph without refitting: any graph with the same features, or, after a fit
         without features, the same graph grown."""
         fitted = self._as_fitted()
-        with _torch_threads():
+        with self._running():
             return training.require_finite(fitted._transform(*_inputs(g, x)), "the embeddings")
+
+    @contextmanager
+    def _running(self) -> Iterator[None]:
+        token = _checks.default_threads.set(torch.get_num_threads())
+        try:
+            with progress.shown(self.verbose):
+                yield
+        finally:
+            _checks.default_threads.reset(token)
 
     def _fit_whole(self, g: GraphLike, x: Any, path: StrPath | None) -> Any:
         """Fits a copy, so that a failure or an interrupt leaves this estimator as it was."""
@@ -104,7 +113,7 @@ class Estimator(BaseEstimator, ABC):
             checkpoint = training.Checkpoint(path, draft._run_hash(graph, features))
         with torch.enable_grad():
             embed = draft._fit(graph, features, checkpoint)
-        vars(self).update(vars(draft))
+        self.__dict__.update(draft.__dict__)
         return embed
 
     def _run_hash(self, g: Graph, x: Matrix | None) -> str:
@@ -125,7 +134,7 @@ class Estimator(BaseEstimator, ABC):
         if not hasattr(self, "state_"):
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit or load")
         fitted = type(self)()
-        vars(fitted).update(vars(self) | self.fitted_with_)
+        fitted.__dict__.update(self.__dict__ | self.fitted_with_)
         return fitted
 
     def _keep(self, prefix: str, arrays: dict[str, Array]) -> None:
@@ -188,15 +197,6 @@ class Estimator(BaseEstimator, ABC):
 def load_model(path: StrPath, device: str = "auto") -> Estimator:
     """Opens a saved estimator of any kind."""
     return Estimator.load(path, device)
-
-
-@contextmanager
-def _torch_threads() -> Iterator[None]:
-    token = _checks.default_threads.set(torch.get_num_threads())
-    try:
-        yield
-    finally:
-        _checks.default_threads.reset(token)
 
 
 def _inputs(g: GraphLike, x: Any) -> tuple[Graph, Matrix | None]:

@@ -172,7 +172,6 @@ class Embedder(Estimator):
             self_weight=0.0,
             graph_weight=0.0,
             device=self.device,
-            verbose=self.verbose,
         )
         if g.num_nodes > EXACT_NODES:
             mlgcl.rebuild_every = max(self.epochs, 1)

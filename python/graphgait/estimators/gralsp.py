@@ -9,9 +9,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from tqdm.auto import tqdm
 
-from graphgait import _checks, _native, training
+from graphgait import _checks, _native, progress, training
 from graphgait._checks import Array
 from graphgait.anonymous import WalkDistribution, walk_distribution
 from graphgait.estimators.encoder import Encoder
@@ -99,7 +98,7 @@ class GraLSP(Encoder):
 
 class _Task(training.Task):
     def __init__(self, settings: GraLSP, g: Graph, x: Array, module: GraLSPModel) -> None:
-        super().__init__(module, training.resolve_device(settings.device), settings.verbose)
+        super().__init__(module, training.resolve_device(settings.device))
         self.settings, self.graph, self.x = settings, g, x
         length, seed = settings.walk_length, kernel_seed(settings._rng(2))
         self.walks = WalkPlan(g, length, settings.walks_per_node, None, 1, 1, seed, None)
@@ -188,7 +187,7 @@ class _Task(training.Task):
         """One layer at a time, for a block of nodes at a time, over all γ walks."""
         s, n, h = self.settings, self.graph.num_nodes, self._all_features
         blocks = list(row_blocks(n, s.walks_per_node, 1 << 19))
-        with tqdm(desc="embedding", total=s.layers * len(blocks), disable=not self.verbose) as bar:
+        with progress.bar("embedding", total=s.layers * len(blocks)) as bar:
             for depth, layer in enumerate(self.module.layers):
                 out = h.new_empty(n, layer.own.shape[1])
                 hoods = (

@@ -149,7 +149,7 @@ class _Task(training.Task):
     default_steps = 50
 
     def __init__(self, settings: MLGCL, g: Graph, x: Array, module: MLGCLModel) -> None:
-        super().__init__(module, training.resolve_device(settings.device), settings.verbose)
+        super().__init__(module, training.resolve_device(settings.device))
         self.settings, self.graph, self.period = settings, g, settings.rebuild_every
         self.default_rate = 1.0 if settings.optimizer == "sgd" else 1e-3
         self.x = training.to_device(x, self.device)
@@ -201,10 +201,16 @@ class _Task(training.Task):
         sample = self._encode(h[:: max(n // 8192, 1)], torch.detach, s.dim)
         training.require_finite(sample.cpu().numpy(), "the embeddings")
         axes = torch.linalg.eigh(sample.T @ sample).eigenvectors[:, -SEARCH_COMPONENTS:]
-        z = self._encode(h, lambda z: z @ axes, axes.shape[1]).cpu().numpy()
+        narrow = self._encode(h, lambda z: z @ axes, axes.shape[1]).cpu().numpy()
         start = self.memory.get("neighbours")
         found = knn(
-            z, k, s.metric, "approx", recall=SEARCH_RECALL, warm_start=start, seed=kernel_seed(rng)
+            narrow,
+            k,
+            s.metric,
+            "approx",
+            recall=SEARCH_RECALL,
+            warm_start=start,
+            seed=kernel_seed(rng),
         )[0]
         self.memory["neighbours"] = found
         return found

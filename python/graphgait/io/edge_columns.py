@@ -20,7 +20,10 @@ _TARGET = re.compile(
 _WEIGHTS = ("weight", "weights", "edgeweight", "w", "wt", "strength", "value", "count")
 #: Columns that number the rows, such as pandas' index.
 _ROW_NUMBERS = ("", "unnamed0", "id", "index", "edge", "edgeid")
-_NOUNS = "node|vertex|id|user|person|friend|name|item|author|gene|protein|character|entity|page|col|column"
+_NOUNS = (
+    "node|vertex|id|user|person|friend|name|item|author|gene|protein|character|entity|page"
+    "|col|column"
+)
 _GENERIC = re.compile(f"(?:{_NOUNS})+(?:[ab12]|)")
 
 
@@ -114,8 +117,9 @@ def pick_columns(
             weight = free.pop(0)
             if unnamed and _looks_like_times(values):
                 raise ValueError(
-                    f"column {weight} (from 0) holds values such as {values[0]}, which could be weights "
-                    f"or timestamps; pass weight={weight} to use them, or weight=False to ignore them"
+                    f"column {weight} (from 0) holds values such as {values[0]}, which could be "
+                    f"weights or timestamps; pass weight={weight} to use them, or weight=False to "
+                    "ignore them"
                 )
     if weight is None and choices.weight is True:
         raise ValueError("weight=True, but no column holds weights")

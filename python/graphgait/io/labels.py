@@ -154,7 +154,8 @@ def read_split(path: StrPath, ids: Any) -> tuple[Array, Array, Array]:
     parts = [_PARTS.get(key(name)) for name in node_ids.as_text(names)]
     if y.ndim > 1 or None in parts:
         raise ValueError(
-            f"{path}: each node must be marked once, as train, val or test; found {names[:5].tolist()}"
+            f"{path}: each node must be marked once, as train, val or test; "
+            f"found {names[:5].tolist()}"
         )
     part = np.array([*parts, -1])[y]
     return np.flatnonzero(part == 0), np.flatnonzero(part == 1), np.flatnonzero(part == 2)

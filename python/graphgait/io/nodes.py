@@ -6,6 +6,7 @@ import io
 import json
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +45,8 @@ _ID_NAMES = (
     "unnamed0",
     "",
 )
+WORD2VEC = (".txt", ".emb", ".emd", ".vec", ".w2v")
+_MISSING = ("", "NA", "N/A", "#N/A", "NULL", "null", "None", "?", "-")
 LABEL_NAMES = ("label", "labels", "class", "classes", "classlabel")
 
 
@@ -133,20 +136,23 @@ def _pick_id_column(
     return 0 if width > 1 and (wordy or distinct) else None
 
 
-def split_title(rows: Sequence[Row]) -> Sequence[Row]:
-    """The rows from the table's first on: a title has words, and fewer fields."""
-    if not rows:
-        raise ValueError("the file holds no rows")
+def _without_title(rows: Sequence[Row], spaced: bool) -> Sequence[Row]:
+    """A title has words, and fewer fields; or, split at spaces, another row of words below it."""
     width = usual_width(rows)
-    is_title = (
-        len(r.fields) < width - 1 or len(r.fields) == 1 < width for r in rows[:PREAMBLE_ROWS]
-    )
-    wordy = (not all(map(is_number, row.fields)) for row in rows)
-    return rows[
-        next(
-            (i for i, (t, w) in enumerate(zip(is_title, wordy, strict=False)) if not (t and w)), 0
-        ) :
-    ]
+    for i, (row, below) in enumerate(pairwise(rows[:PREAMBLE_ROWS])):
+        narrow = len(row.fields) < width - 1 or len(row.fields) == 1 < width
+        worded = [not is_number(r.fields[-1]) for r in (row, below, rows[-1])]
+        if not (worded[0] and (narrow or (spaced and worded[1] and not worded[2]))):
+            return rows[i:]
+    return rows[min(len(rows), PREAMBLE_ROWS) - 1 :]
+
+
+def _is_header(first: Sequence[str], last: Sequence[str], id_column: object) -> bool:
+    """Words over numbers, a name for the ids, or the numbers by which pandas names columns."""
+    values = zip(first[1:] or first, last[1:] or last, strict=False)
+    worded = any(a not in _MISSING and number(a) is None and is_number(b) for a, b in values)
+    counted = len(first) > 2 and list(first) == [str(c) for c in range(len(first))]
+    return worded or counted or id_column in first or id_column_of(first[:1]) is not None
 
 
 def _read_text(
@@ -156,28 +162,17 @@ def _read_text(
     comments: bool | None,
 ) -> tuple[Array | None, Matrix]:
     table = TextTable(stream, comments)
-    rows = split_title(table.rows)
-    width = usual_width(rows)
-    while (
-        len(rows) > 2
-        and table.delimiter is None
-        and not any(is_number(r.fields[-1]) for r in rows[:2])
-        and is_number(rows[-1].fields[-1])
-    ):
-        rows = rows[1:]
-    first, last = rows[0].fields, rows[-1].fields
-    worded = any(
-        number(a) is None and is_number(b)
-        for a, b in zip(first[1:] or first, last[1:] or last, strict=False)
-    )
-    counted = width > 2 and first == [str(c) for c in range(width)]  # pandas' default names
-    named = id_column_of(first[:1]) is not None or (isinstance(id_column, str) and id_column in first)
-    header = rows[0] if worded or counted or named or len(first) == width - 1 else None
+    rows = table.rows and _without_title(table.rows, spaced=table.delimiter is None)
+    named = id_column if isinstance(id_column, str) and not id_column.isdecimal() else None
+    header = rows[0] if rows and _is_header(rows[0].fields, rows[-1].fields, named) else None
     body = rows[1:] if header else rows
     if not body:
         raise ValueError("the file holds no rows")
-    names = [""] * (width - len(first)) + first if header else []  # R names no column of row names
-    width = max(width, len(names))
+    width, names = usual_width(body), []
+    if header:
+        # R names no column of row names.
+        names = [""] * (len(header.fields) == width - 1) + header.fields
+        width = max(width, len(names))
     ids_at = _pick_id_column(names, width, [row.fields[0] for row in body], id_column)
     columns = _value_columns(names, width, ids_at, exclude)
     layout = table.layout(body, header, [] if ids_at is None else [ids_at], columns)
@@ -302,9 +297,6 @@ def _is_word2vec(path: StrPath, sizes: re.Match[bytes]) -> bool:
     )
 
 
-WORD2VEC = (".txt", ".emb", ".emd", ".vec", ".w2v")
-
-
 def read_embeddings(path: StrPath, **options: Any) -> tuple[Array, Matrix]:
     """The ids and the rows of a file from `write_embeddings`. Without ids, rows count from 0.
 
@@ -329,7 +321,8 @@ def read_features(path: StrPath, g: Graph, **options: Any) -> tuple[Graph, Matri
         if len(missing):
             more = f" (nor have {len(missing) - 1} more)" if len(missing) > 1 else ""
             raise ValueError(
-                f"node {missing.tolist()[0]!r} has edges but no features{more}; the rows' ids start {ids[:3].tolist()}"
+                f"node {missing.tolist()[0]!r} has edges but no features{more}; "
+                f"the rows' ids start {ids[:3].tolist()}"
             )
     g = g.with_nodes(ids)
     rows = node_ids.find(g.ids, ids)

@@ -30,7 +30,7 @@ def suffix(path: StrPath) -> str:
     return endings[-1] if endings else ""
 
 
-def _library_errors() -> tuple[type[Exception], ...]:
+def _damage() -> tuple[type[Exception], ...]:
     """What the decompressors and archive readers raise for damaged data."""
     names = {
         "zlib": "error",
@@ -38,7 +38,7 @@ def _library_errors() -> tuple[type[Exception], ...]:
         "zipfile": "BadZipFile",
         "tokenize": "TokenError",
     }
-    return tuple(getattr(sys.modules[m], name) for m, name in names.items() if m in sys.modules)
+    return OSError, *(getattr(sys.modules[m], n) for m, n in names.items() if m in sys.modules)
 
 
 @contextmanager
@@ -61,7 +61,7 @@ def opened(path: StrPath) -> Iterator[tuple[Any, str]]:
             if kind in ("parquet", "npy", "npz", "mat") and not is_file(path):
                 stream = io.BytesIO(stream.read())  # these readers seek
             yield stream, kind
-        except (OSError, *_library_errors()) as error:
+        except _damage() as error:
             if getattr(error, "errno", None):
                 raise
             raise ValueError(f"the file is damaged ({error})") from error

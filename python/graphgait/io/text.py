@@ -87,9 +87,6 @@ class TextTable:
         self.dialect = (self.delimiter, comments is True)
         self.rows = self._preview(self.delimiter)
 
-    def marked_rows(self) -> list[Row]:
-        return [row for row in map(Row._make, self.text.preview(self.dialect, 50)) if row.marked]
-
     def _preview(self, delimiter: int | None) -> list[Row]:
         rows = self.text.preview((delimiter, self.comments is not False), _PREVIEW_ROWS)
         return list(map(Row._make, rows))
@@ -126,6 +123,8 @@ class TextTable:
             return ord("\t") if only_tabs else None
         if spaced and all(len(r.fields) == 3 and r.fields[2][0] == "{" for r in spaced):
             return None
+        if len({len(row.fields) for row in spaced}) == 1 and len(spaced[0].fields) > 1:
+            splits.pop("|", None)  # part of the ids, as in `sp|P04637|P53`
         if ";" in splits and "," in splits and usual_width(splits[","]) > usual_width(splits[";"]):
             fields = (f for row in splits[";"][len(splits[";"]) // 2 :] for f in row.fields[:50])
             if not any("," in f and is_number(f) for f in fields):
@@ -148,27 +147,23 @@ class TextTable:
     ) -> Layout:
         """The layout for reading these columns from the rows after the preamble."""
         used = 1 + max(ids + numbers)
-        width = max(len(header.fields) if header else 0, usual_width(body) if body else 0, used)
-        # Without a header, spaces inside an id would shift the columns unnoticed.
-        least = width if self.delimiter is None else used
-        if self.delimiter is not None and header is None:
-            width = max(width, *(len(row.fields) for row in body[1:]), 0) if width > used else width
-        skipped = [row for row in self.rows if not body or row.line < body[0].line]
+        most = max(len(header.fields) if header else 0, usual_width(body) if body else 0, used)
+        # Between spaces every field must be there, or an id with a space would shift the rest.
+        least = most if self.delimiter is None else used
+        if self.delimiter is not None and header is None and most > used:
+            most = max(len(row.fields) for row in body)  # unused columns may be ragged
+        above = [row.line for row in self.rows if not body or row.line < body[0].line]
+        first_line = 1 + max([*above, header.line if header else 0])
+        wanted = set(numbers)
+        values = (f for row in body[:200] for c, f in enumerate(row.fields) if c in wanted)
         return Layout(
             self.dialect,
-            first_line=1
-            if header is None and not skipped
-            else 1 + max(r.line for r in [*skipped, *filter(None, [header])]),
-            fields=(least, width),
-            ids=ids,
-            numbers=numbers,
-            decimal_comma=self.decimal_comma(
-                f
-                for row in body[:200]
-                for c, f in enumerate(row.fields)
-                if c not in ids and (len(numbers) > 1 or c in numbers)
-            ),
-            header=header.fields if header else [],
+            first_line,
+            (least, most),
+            ids,
+            numbers,
+            self.decimal_comma(values),
+            header.fields if header else [],
             doubt_marked=self.comments is None,
         )
 

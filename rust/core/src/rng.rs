@@ -34,7 +34,7 @@ impl Stream {
 
     #[inline(always)]
     pub(crate) fn below(&mut self, bound: usize) -> usize {
-        ((u128::from(self.draw()) * bound as u128) >> 64) as usize
+        crate::size(((u128::from(self.draw()) * bound as u128) >> 64) as u64)
     }
 
     /// Uniform in `[0, 1)`.

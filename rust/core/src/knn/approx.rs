@@ -266,26 +266,49 @@ impl Plan {
     }
 }
 
-/// Offers each row its earlier neighbours.
-fn offer_start(
-    search: &Search,
-    codes: &Codes,
-    start: Dense<u32>,
-    members: &[u32],
-    lists: &mut Shortlists,
-) {
-    let mut others = Vec::new();
-    for (i, &member) in members.iter().enumerate() {
-        let earlier = start.row(search.rows[member as usize] as usize).iter();
+/// The earlier neighbours of a row that take part in the search, as positions.
+fn earlier<'a>(search: &'a Search, start: Dense<'a, u32>, row: u32) -> impl Iterator<Item = usize> {
+    let others = start.row(row as usize).iter().filter(move |&&other| other != row);
+    others.filter_map(|&other| position(search, other))
+}
+
+/// The estimates from each member of a cell to its earlier neighbours, one after the other.
+fn estimate_start(search: &Search, codes: &Codes, start: Dense<u32>, members: &[u32]) -> Vec<f32> {
+    let (mut others, mut estimates) =
+        (Vec::new(), Vec::with_capacity(members.len() * start.columns));
+    for &member in members {
         others.clear();
-        others.extend(
-            earlier.filter_map(|&row| position(search, row)).filter(|&j| j != member as usize),
-        );
-        codes.estimates(member as usize, &others, |j, estimate| {
-            lists.offer(i, estimate, search.rows[j])
-        });
+        others.extend(earlier(search, start, search.rows[member as usize]));
+        codes.estimates(member as usize, &others, &mut estimates);
+    }
+    estimates
+}
+
+fn offer_start(search: &Search, start: Dense<u32>, estimates: Vec<f32>, group: &Group) {
+    let (mut lists, mut estimates) = (lock(&group.lists), estimates.into_iter());
+    for (i, &row) in group.block.names[..group.block.len].iter().enumerate() {
+        for (other, estimate) in earlier(search, start, row).zip(&mut estimates) {
+            lists.offer(i, estimate, search.rows[other]);
+        }
         lists.tighten(i, 0);
     }
+}
+
+/// Centres, and the reach that gives the recall with them; or nothing if all pairs cost less.
+fn choose_cells(
+    search: &Search,
+    codes: &Codes,
+    truths: &[Truth],
+    recall: f64,
+    stream: &mut Stream,
+) -> Result<Option<(Codes, Block, f32)>> {
+    let len = codes.len();
+    let count = (len / 192.max(4 * search.k)).min(len.isqrt() * 5 / 4).min(4096);
+    let centres = cells::centres(search, codes, count, stream)?;
+    let block = Block::of_all(&centres)?;
+    let reach =
+        calibrate(search, codes, &block, truths, recall)?.filter(|&(_, share)| share < 0.45);
+    Ok(reach.map(|(reach, _)| (centres, block, reach)))
 }
 
 /// Gives rows that still have too few candidates the first rows of the search.
@@ -327,12 +350,10 @@ pub(super) fn run(
     {
         return exec.for_each_with(search.rows.chunks(1024), Vec::new, |ranked, rows| {
             rows.iter().try_for_each(|&row| {
-                let earlier = start
-                    .row(row as usize)
-                    .iter()
-                    .filter(|&&other| other != row && position(search, other).is_some());
                 ranked.clear();
-                ranked.extend(earlier.map(|&other| super::Ranked::new(0.0, other)));
+                ranked.extend(
+                    earlier(search, start, row).map(|j| super::Ranked::new(0.0, search.rows[j])),
+                );
                 search.space.rescore(row, ranked);
                 ranked.sort_unstable();
                 ranked.dedup();
@@ -341,23 +362,20 @@ pub(super) fn run(
         });
     }
 
-    let count = (len / 192.max(4 * search.k)).min(len.isqrt() * 3 / 2).min(4096);
-    let centres = cells::centres(search, &codes, count, stream)?;
-    let centre_block = Block::of_all(&centres)?;
-    let Some((reach, _)) = calibrate(search, &codes, &centre_block, &truths, recall)?
-        .filter(|&(_, share)| share < 0.45)
+    let Some((centres, centre_block, reach)) =
+        choose_cells(search, &codes, &truths, recall, stream)?
     else {
         return exact::run_coded(search, codes, margin, finish);
     };
     let plan = Plan::new(search, &codes, &centre_block, reach)?;
-    let groups = Group::all(search, &codes, margin, true, &plan.members)?;
-    if let Some(start) = start {
-        exec.for_each(groups.iter().zip(&plan.members), |(group, members)| {
-            offer_start(search, &codes, start, members, &mut lock(&group.lists));
-            Ok(())
-        })?;
-    }
-    drop(codes);
+    let estimates = exec.map(plan.members.iter(), |members| {
+        Ok(start.map(|start| (start, estimate_start(search, &codes, start, members))))
+    })?;
+    let groups = Group::all(search, codes, margin, true, &plan.members)?;
+    exec.for_each(estimates.into_iter().flatten().zip(&groups), |((start, estimates), group)| {
+        offer_start(search, start, estimates, group);
+        Ok(())
+    })?;
     let filled = || (0..groups.len()).filter(|&a| groups[a].block.len > 0);
     exec.for_each(filled(), |a| groups[a].meet_self(search))?;
     exec.expect(len);

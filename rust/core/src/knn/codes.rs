@@ -155,8 +155,8 @@ impl Codes {
             .for_each(|(sum, &code)| *sum += unit * f64::from(code));
     }
 
-    /// The estimates from point `i` to some others: the same bits as a tile gives.
-    pub(super) fn estimates(&self, i: usize, others: &[usize], mut visit: impl FnMut(usize, f32)) {
+    /// Appends the estimates from point `i` to some others: the same bits as a tile gives.
+    pub(super) fn estimates(&self, i: usize, others: &[usize], out: &mut Vec<f32>) {
         others.iter().for_each(|&j| prefetch_all(self.values(j)));
         vectorized(
             #[inline(always)]
@@ -165,14 +165,11 @@ impl Codes {
                     let products = self.values(i).iter().zip(self.values(j));
                     let dot = products
                         .fold(0_i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b)));
-                    visit(
-                        j,
-                        estimate(
-                            [self.norms[i], self.norms[j]],
-                            [self.scales[i], self.scales[j]],
-                            dot,
-                        ),
-                    );
+                    out.push(estimate(
+                        [self.norms[i], self.norms[j]],
+                        [self.scales[i], self.scales[j]],
+                        dot,
+                    ));
                 }
             },
         );

@@ -64,13 +64,15 @@ impl<'a> Group<'a> {
     /// Groups with the given members, which are positions among the rows of the search.
     pub(super) fn all(
         search: &'a Search,
-        codes: &Codes,
+        codes: Codes,
         margin: Margin,
         repeats: bool,
         members: &[Vec<u32>],
     ) -> Result<Vec<Self>> {
-        search.exec.map(members.iter(), |members| {
-            let block = Block::new(codes, members, |i| search.rows[i as usize])?;
+        let pack = |members: &Vec<u32>| Block::new(&codes, members, |i| search.rows[i as usize]);
+        let blocks = search.exec.map(members.iter(), pack)?;
+        drop(codes); // the lists take its place in memory
+        search.exec.map(blocks.into_iter(), |block| {
             let lists = Mutex::new(Shortlists::of_block(search, margin, repeats, &block)?);
             Ok(Self { block, lists })
         })
@@ -226,8 +228,7 @@ pub(super) fn run_coded(
     // Two blocks share the second-level cache, and there are enough pairs for the threads.
     let size = ((1 << 16) / codes.width).min(codes.len() / (4 * search.exec.threads()));
     let members = runs(codes.len(), size.clamp(64, 512).next_multiple_of(STRIP));
-    let groups = Group::all(search, &codes, margin, false, &members)?;
-    drop(codes);
+    let groups = Group::all(search, codes, margin, false, &members)?;
     meet_all(search, &groups)?;
     finish_all(search, groups, finish)
 }
