@@ -11,7 +11,7 @@ import numpy as np
 
 from benches import inputs
 from benches.harness import Bench, Result, number
-from benches.worker import memory_mb, timed
+from benches.worker import memory_mb, reset_peak, timed
 
 #: Folders of plain files: the edges, the features and the labels.
 _FILES = {
@@ -89,6 +89,7 @@ def cell(
 
     warm_up()
     g, x, y, splits = load(dataset)
+    reset_peak()  # torch-geometric loads sparse features through dense copies
     clock, scores, peak = encoders.Clock(cap), [], 0.0
     for run in range(runs):
         started, split = time.perf_counter(), splits[run % len(splits)]

@@ -167,6 +167,7 @@ def test_the_exported_cora_runs_through_the_command(run, data):
         ("embed edges.csv -o old.csv --set colour=red", "colour"),
         ("embed edges.csv -o old.csv --model mlgcl --set tau=hot", "tau must be a number"),
         ("embed edges.csv -o old.csv --load-model x.csv", "not a graphgait file"),
+        ("embed edges.csv -o old.csv --model mlgcl --dim 1000000000", "GB"),
         ("embed edges.csv", "--output"),
         ("walks times.txt -o w.npy", "pass --weight 2 to use them, or --no-weight"),
         ("walks edges.csv -o w.npy --starts y.txt", "is not a node"),

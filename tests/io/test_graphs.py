@@ -38,6 +38,8 @@ NAMED = both_ways([("Al B", "Cy", None), ("Cy", "Di", None), ("Di", "Al B", None
         ("Edges of my graph\nleft right\n1 2\n2 10\n10 1\n", PLAIN),
         ("Edges,\nleft,right\n1,2\n2,10\n10,1\n", PLAIN),
         ("sep=;\nid_1;id_2\n1;2\n2;10\n10;1\n", PLAIN),
+        ("id,friend,since\n2,10,2019\n1,2,2020\n10,1,2021\n", PLAIN),
+        ("id,u,v\n1,1,2\n2,2,10\n3,10,1\n", PLAIN),
         (",0,1\n0,1,2\n1,2,10\n2,10,1\n", PLAIN),
         ('"from" "to"\n"1" 1 2\n"2" 2 10\n"3" 10 1\n', PLAIN),
         ("1|2|2024-01-31\n2|10|2024-02-01\n10|1|2024-02-02\n", PLAIN),

@@ -6,7 +6,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
-from graphgait import _checks, features, training
+from graphgait import _checks, _native, features, training
 from graphgait._checks import Array, Matrix
 from graphgait.estimators.base import Estimator
 from graphgait.graph import Graph
@@ -53,6 +53,7 @@ class Encoder(Estimator):
         return module
 
     def _fit(self, g: Graph, x: Matrix | None, checkpoint: training.Checkpoint | None) -> Any:
+        _native.ensure_memory(4.0 * self.dim * max(g.num_nodes, self.dim), f"a width of {self.dim}")
         state, prepared = features.fit(g, x, self.components, self._rng(1))
         self._keep("features.", state)
         task = self._task(g, prepared, self._module(prepared.shape[1]))

@@ -19,7 +19,7 @@ _TARGET = re.compile(
 )
 _WEIGHTS = ("weight", "weights", "edgeweight", "w", "wt", "strength", "value", "count")
 #: Columns that number the rows, such as pandas' index.
-_ROW_NUMBERS = ("", "unnamed0", "id", "index", "edge", "edgeid")
+_ROW_NUMBERS = ("", "unnamed0", "index", "edge", "edgeid")
 _NOUNS = (
     "node|vertex|id|user|person|friend|name|item|author|gene|protein|character|entity|page"
     "|col|column"
@@ -91,17 +91,13 @@ def pick_columns(
     elif source == target and choices.target is None:
         target = None
     free = [c for c in range(width) if c not in (source, target, weight)]
-    if (
-        names
-        and len(free) > (source is None) + (target is None)
-        and key(names[free[0]]) in _ROW_NUMBERS
-    ):
+    needed = (source is None) + (target is None)
+    first = key(names[0]) if names and len(free) > needed and free[0] == 0 else None
+    # `id` may as well be an edge's first end, unless it counts the rows.
+    if first in _ROW_NUMBERS or (first == "id" and body and _are_numbered(body)):
         free.pop(0)
-    if (
-        len(free) < (source is None) + (target is None)
-        or (source == target is not None)
-        or weight in {source, target} - {None}
-    ):
+    taken = [c for c in (source, target, weight) if c is not None]
+    if len(free) < needed or len(set(taken)) < len(taken):
         raise ValueError("source, target and weight must be different columns")
     source = free.pop(0) if source is None else source
     target = free.pop(0) if target is None else target

@@ -15,7 +15,7 @@ import numpy as np
 from graphgait import _checks, _native
 from graphgait import ids as node_ids
 from graphgait._checks import Array, Matrix
-from graphgait.graph import Graph
+from graphgait.graph import Graph, GraphLike, as_graph
 from graphgait.io import source as sources
 from graphgait.io.atomic import StrPath, about
 from graphgait.io.text import (
@@ -306,7 +306,7 @@ def read_embeddings(path: StrPath, **options: Any) -> tuple[Array, Matrix]:
     return np.arange(values.shape[0]) if ids is None else ids, values
 
 
-def read_features(path: StrPath, g: Graph, **options: Any) -> tuple[Graph, Matrix]:
+def read_features(path: StrPath, g: GraphLike, **options: Any) -> tuple[Graph, Matrix]:
     """The graph and its features, with row `i` for node `ids[i]`. See docs/files.md.
 
     A node with features and no edges joins the graph, which is why the graph is returned too.
@@ -314,6 +314,7 @@ def read_features(path: StrPath, g: Graph, **options: Any) -> tuple[Graph, Matri
     Options: `ids`, the rows' ids as a sequence or a file; `id_column`, a column's name or number,
     or False; `exclude`, columns to leave out; `comments`, as for `read_graph`.
     """
+    g = as_graph(g)
     ids, values = read_table(path, **options)
     with about(path):
         ids = row_ids(values.shape[0], g.ids) if ids is None else ids
