@@ -96,9 +96,10 @@ def run(bench: Bench) -> None:
         for dataset, ours, peer in zip(
             own, grid(bench, [(name, name, {})], own)[name], results["CCA-SSG"], strict=False
         ):
-            rows.append(
-                [name, dataset, cost(ours), cost(peer), ratio(seconds(peer), seconds(ours), target)]
-            )
+            # A peer that was cut short still gives a lower bound.
+            bound, whole = "over " * peer.get("cut_short", False), peer | {"cut_short": False}
+            speed_up = ratio(seconds(whole), seconds(ours), target)
+            rows.append([name, dataset, cost(ours), bound + cost(whole), bound + speed_up])
     bench.table(
         "training-speed", ["Model", "Dataset", "Whole fit", "CCA-SSG on PyG", "Ratio"], rows
     )

@@ -191,6 +191,6 @@ def score(result: Result, metric: str = "micro_f1") -> str:
 def cost(result: Result) -> str:
     return (
         f"{number(seconds(result))} s, {result['peak_mb'] / 1000:.1f} GB"
-        if seconds(result)
+        if (seconds(result) or 0) > 1e-3
         else "-"
     )
