@@ -68,12 +68,12 @@ def ours_approximate(kind: str, n: int) -> dict[str, Any]:
             Path(folder) / "out.npz",
             "--quiet",
         )
-    before = reset_peak()
-    runs = [
-        timed(lambda s=seed: gg.knn(x, 10, method="approx", seed=s)[0][:CHECKED_ROWS].copy())
-        for seed in range(3)
-    ]
-    extra = memory_mb() - before - 80 * n / 1e6
+    runs, extra, before = [], 0.0, reset_peak()
+    for seed in range(3):
+        runs.append(
+            timed(lambda s=seed: gg.knn(x, 10, method="approx", seed=s)[0][:CHECKED_ROWS].copy())
+        )
+        extra = extra or memory_mb() - before - 80 * n / 1e6  # of one call
     # The small change: each row moves by a fiftieth of its length.
     moved = x + np.random.default_rng(1).standard_normal(x.shape, np.float32) * np.float32(
         0.02 / x.shape[1] ** 0.5
