@@ -90,6 +90,7 @@ def test_coras_features_do_not_fit_its_paper_ids(data):
         ("id,f,g\na,1,1\nb,,1\nc,3,1\n", "line 3: field 2"),
         ("id,f\na,1\nb,NaN\nc,3\n", 'line 3: field 2, "NaN"'),
         ("a,NA\nb,2\nc,3\n", "line 1: field 2"),
+        ("id,f\na,1\nb,2\nc,3\nTotal,6\n", "looks like a sum"),
         ("id,f,label\na,1,0\nb,2,1\nc,3,0\n", "would leak labels"),
     ],
 )
@@ -101,6 +102,9 @@ def test_bad_features_are_named(write, text, message):
 def test_columns_can_be_left_out(write):
     path = write("key,f,label\na,1,x\nb,2,y\nc,3,x\n")
     assert gg.read_features(path, NAMED, exclude="label")[1].tolist() == [[1], [2], [3]]
+    with pytest.warns(UserWarning, match="left out: .'note'"):
+        x = gg.read_features(write("id,note,f\na,ok,1\nb,,2\nc,ok,3\n"), NAMED)[1]
+    assert x.tolist() == [[1], [2], [3]]
 
 
 @pytest.mark.parametrize(

@@ -70,6 +70,8 @@ def pick_columns(
         raise ValueError(
             f"an edge needs two columns, but {body[0] if body else 'the file'} has one"
         )
+    if width == 2 and "weight" in map(key, names):
+        raise ValueError(f"an edge needs two ends, but the columns are {list(names)}")
     weight = None
     if choices.weight is not None and not isinstance(choices.weight, bool):
         weight = column_number(names, width, choices.weight, "weight")
@@ -157,6 +159,7 @@ def find_preamble(rows: Sequence[Row], choices: Choices, spaced: bool) -> Preamb
                 return Preamble(rows[:i], row, rows[i + 1 :], None if choices.header else "words")
             if (
                 len(row.fields) == width
+                and all(row.fields)
                 and (i or width > 2 or not spaced)
                 and not _all_numeric(rows[i + 1 :])
             ):
@@ -179,7 +182,11 @@ def find_preamble(rows: Sequence[Row], choices: Choices, spaced: bool) -> Preamb
         return (
             Preamble(title, first, rest) if choices.header else Preamble(title, None, rows[start:])
         )
-    if not first.fields[0] or _names_a_numeric_column(first, rest):
+    if (
+        not first.fields[0]
+        or key(first.fields[-1]) == "weight"
+        or _names_a_numeric_column(first, rest)
+    ):
         return Preamble(title, first, rest)
     if any(map(is_number, first.fields[:2])):
         return Preamble(title, None, rows[start:])

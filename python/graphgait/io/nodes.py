@@ -5,6 +5,7 @@ from __future__ import annotations
 import io
 import json
 import re
+import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 from pathlib import Path
@@ -47,6 +48,7 @@ _ID_NAMES = (
 )
 WORD2VEC = (".txt", ".emb", ".emd", ".vec", ".w2v")
 _MISSING = ("", "NA", "N/A", "#N/A", "NULL", "null", "None", "?", "-")
+_SUMS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 LABEL_NAMES = ("label", "labels", "class", "classes", "classlabel")
 
 
@@ -175,6 +177,19 @@ def _read_text(
         width = max(width, len(names))
     ids_at = _pick_id_column(names, width, [row.fields[0] for row in body], id_column)
     columns = _value_columns(names, width, ids_at, exclude)
+    wordy = [
+        c
+        for c in columns
+        if c < len(names)
+        and not any(
+            len(row.fields) > c and any(map(str.isdigit, row.fields[c][:2])) for row in body
+        )
+    ]
+    if 0 < len(wordy) < len(columns):
+        columns = [c for c in columns if c not in wordy]
+        warnings.warn(
+            f"columns without numbers are left out: {[names[c] for c in wordy]}", stacklevel=4
+        )
     layout = table.layout(body, header, [] if ids_at is None else [ids_at], columns)
     ids, numbers, values, doubtful = table.text.table(layout)
     values = values.reshape(-1, len(columns))
@@ -324,6 +339,10 @@ def read_features(path: StrPath, g: GraphLike, **options: Any) -> tuple[Graph, M
             raise ValueError(
                 f"node {missing.tolist()[0]!r} has edges but no features{more}; "
                 f"the rows' ids start {ids[:3].tolist()}"
+            )
+        if key(str(ids[-1])) in _SUMS and node_ids.find(ids[-1:], g.ids)[0] < 0:
+            raise ValueError(
+                f"the last row, {ids[-1]!r}, looks like a sum and not a node; remove it"
             )
     g = g.with_nodes(ids)
     rows = node_ids.find(g.ids, ids)
