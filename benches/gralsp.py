@@ -137,6 +137,7 @@ def run(bench: Bench) -> None:
         ["GraphSAGE, one-hot", "graphsage", "/bare", {}],
         ["GraLSP, one-hot", "GraLSP", "", {"components": None}],
         ["GraLSP, derived features", "GraLSP", "/bare", {}],
+        ["GraLSP, constant features", "GraLSP", "/constant", {"components": None}],
     ]
     results = quality.measure(
         bench, [(method, "triads" + variant, options) for _, method, variant, options in triads]

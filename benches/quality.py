@@ -33,10 +33,10 @@ ESTIMATORS = ("GraLSP", "MLGCL", "Embedder")
 
 @functools.lru_cache(maxsize=1)
 def load(name: str) -> tuple[Any, Any, Any, list[Any]]:
-    """The graph, features, labels and splits. `name/bare` leaves the features out."""
+    """The graph, features, labels and splits. `name/bare` and `name/constant` replace features."""
     import graphgait as gg
 
-    name, _, bare = name.partition("/")
+    name, _, variant = name.partition("/")
     splits: list[Any] = []
     if name == "triads":
         g, y = gg.synthetic.triad_graph(100)
@@ -57,7 +57,7 @@ def load(name: str) -> tuple[Any, Any, Any, list[Any]]:
     splits = splits or gg.evaluation.random_splits(
         y, *_SHARES.get(name, (0.8, 0.0)), runs=10, seed=1
     )
-    return g, None if bare else x, y, splits
+    return g, {"": x, "bare": None, "constant": np.ones((g.num_nodes, 16))}[variant], y, splits
 
 
 def embed(method: str, g: Any, x: Any, seed: int, clock: Any, options: dict[str, Any]) -> Any:

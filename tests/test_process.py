@@ -61,6 +61,7 @@ class Endless(io.RawIOBase):
         time.sleep(0.01)
         return io.BytesIO(b"1 2\\n" * (len(buffer) // 4 + 1)).readinto(buffer)
 sys.stdin = io.TextIOWrapper(io.BufferedReader(Endless()))
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 threading.Timer(0.7, os.kill, (os.getpid(), signal.SIGINT)).start()
 try:
     {call}

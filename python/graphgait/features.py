@@ -89,7 +89,7 @@ def fit(
     g: Graph, x: Matrix | None, components: int | None, rng: np.random.Generator
 ) -> tuple[State, Array]:
     """The state, and the prepared features: centred, and with rows of mean square norm 1."""
-    if x is None or not is_informative(x):
+    if x is None or (components is not None and not is_informative(x)):
         return derived.fit(g, derived.FEATURES_DIM, rng)
     state = {"width": np.array(x.shape[1])}
     if components is not None:

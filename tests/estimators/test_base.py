@@ -136,6 +136,11 @@ def test_new_nodes_of_a_grown_graph_land_among_their_class(make, features):
     )
 
 
+def test_features_taken_as_they_are_may_be_constant():
+    model = gg.GraLSP(components=None, epochs=1).fit(G, np.ones((300, 5)))
+    assert model.module_.layers[0].own.shape == (5, 32)
+
+
 def test_where_transform_cannot_work_it_says_why(make):
     other = planted_partition(200, 900, 3, 0.9, 16, 0.3, seed=1)
     with pytest.raises(NotFittedError):
