@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from benches.harness import Bench, number, ratio
 from benches.quality import Method, cost, grid, mean, measure, score, seconds
 
@@ -28,7 +30,8 @@ CANDIDATES = {
     "cornell": [{"hops": 1, "self_weight": 10.0, "epochs": 10}],
     "actor": [{"hops": 1, "self_weight": 10.0, "epochs": 10}],
 }
-CCA_SSG: Method = ("CCA-SSG", "cca_ssg", {"preset": None})
+SPARSE_PEER: Method = ("CCA-SSG", "cca_ssg", {"preset": None, "sparse": True})
+DENSE_PEER: Method = ("CCA-SSG", "cca_ssg", {"preset": None})
 SIMPLE: list[Method] = [
     ("Raw features", "raw", {}),
     ("Untrained propagation", "propagation", {"dim": 512}),
@@ -38,11 +41,10 @@ METHODS: list[Method] = [
     ("MLGCL, zero epochs", "MLGCL", {"epochs": 0}),
     *SIMPLE,
     ("DeepWalk", "deepwalk", {}),
-    ("DeepWalk with features", "deepwalk", {"with_features": True}),
     ("GraphSAGE, unsupervised", "graphsage", {"dim": 128}),
     ("DGI", "dgi", {}),
     ("GRACE", "grace", {"preset": None}),
-    CCA_SSG,
+    SPARSE_PEER,
     *((f"{kind.upper()}, supervised", "supervised", {"kind": kind}) for kind in ("gcn", "gat")),
 ]
 QUOTED = {
@@ -65,6 +67,20 @@ VARIANTS = {
 }
 
 
+def speed(bench: Bench, datasets: Sequence[str]) -> None:
+    """The targets are set against CCA-SSG as it is published, with dense features."""
+    peers = [grid(bench, [peer], datasets)["CCA-SSG"] for peer in (DENSE_PEER, SPARSE_PEER)]
+    rows = []
+    for name, target, count in (("MLGCL", 3, 3), ("GraLSP", 2, 2), ("Embedder", 4, 3)):
+        fits = grid(bench, [(name, name, {})], datasets[:count])[name]
+        for dataset, ours, dense, sparse in zip(datasets, fits, *peers, strict=False):
+            rows.append([name, dataset, cost(ours)])
+            rows[-1] += [cost(dense), ratio(seconds(dense), seconds(ours), target)]
+            rows[-1] += [cost(sparse), ratio(seconds(sparse), seconds(ours))]
+    header = ["Model", "Dataset", "Whole fit", "CCA-SSG on PyG", "Ratio", "With sparse tensors"]
+    bench.table("training-speed", [*header, "Ratio"], rows)
+
+
 def run(bench: Bench) -> None:
     datasets = DATASETS[:1] if bench.quick else DATASETS
     results = grid(bench, METHODS[:1], datasets)
@@ -80,29 +96,19 @@ def run(bench: Bench) -> None:
     results["MLGCL, settings per dataset"] = tuned
     results |= grid(bench, [("MLGCL, as written", "MLGCL", AS_WRITTEN)], datasets)
     results |= grid(bench, METHODS[1:], datasets)
-    rows = [[title, *map(score, found), cost(found[0])] for title, found in results.items()]
+    rows = []
+    for title, found in results.items():
+        rows.append([title, *map(score, found), cost(found[0])])
+        if title == "DeepWalk":
+            beside = (score(result, "with_features") for result in found)
+            rows.append(["DeepWalk with features", *beside, cost(found[0])])
     rows += [
         [f"*{title}, quoted*", *figures[: len(datasets)], "-"] for title, figures in QUOTED.items()
     ]
     bench.table("mlgcl", ["Method", *datasets, "Fit on Cora"], rows)
     bench.table("mlgcl-settings", ["Dataset", "Settings chosen on validation"], chosen)
 
-    rows = []
-    for name, target, own in (
-        ("MLGCL", 3, datasets[:3]),
-        ("GraLSP", 2, datasets[:2]),
-        ("Embedder", 4, datasets[:3]),
-    ):
-        for dataset, ours, peer in zip(
-            own, grid(bench, [(name, name, {})], own)[name], results["CCA-SSG"], strict=False
-        ):
-            # A peer that was cut short still gives a lower bound.
-            bound, whole = "over " * peer.get("cut_short", False), peer | {"cut_short": False}
-            speed_up = ratio(seconds(whole), seconds(ours), target)
-            rows.append([name, dataset, cost(ours), bound + cost(whole), bound + speed_up])
-    bench.table(
-        "training-speed", ["Model", "Dataset", "Whole fit", "CCA-SSG on PyG", "Ratio"], rows
-    )
+    speed(bench, datasets[:3])
     if not bench.quick:
         found = grid(
             bench,

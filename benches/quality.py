@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import scipy.sparse as sp
 
 from benches import inputs
 from benches.harness import Bench, Result, number
@@ -77,13 +78,19 @@ def warm_up() -> None:
 
     g, x, _ = gg.synthetic.planted_partition(100, 300)
     gg.MLGCL(epochs=1).fit(g, x)
-    encoders.cca_ssg(g, x, 0, encoders.Clock(60), "citeseer")
+    for sparse in (False, True):
+        encoders.cca_ssg(g, sp.csr_array(x), 0, encoders.Clock(60), "citeseer", sparse)
 
 
 def cell(
     method: str, dataset: str, options: dict[str, Any], task: str, runs: int, cap: float
 ) -> Result:
-    """Run r has the seed r and split r. A baseline starts no run that would pass the cap."""
+    """Run r has the seed r and split r. A baseline starts no run that would pass the cap.
+
+    DeepWalk's embeddings are also scored beside the features, as `with_features`.
+    """
+    from sklearn.preprocessing import normalize
+
     from benches.peers import encoders
     from graphgait import evaluation
 
@@ -104,7 +111,8 @@ def cell(
         )
         peak = peak or memory_mb()  # before the probe has added to it
         if links:
-            score = evaluation.score_links(z, links)
+            # GraLSP's rows have length 1. A baseline's lengths would only add noise to its ranking.
+            score = evaluation.score_links(z if method in ESTIMATORS else normalize(z), links)
         elif method == "supervised":
             score = {
                 f"{kind}_f1": evaluation.metrics.f1_score(
@@ -117,6 +125,9 @@ def cell(
                 name: values[0]
                 for name, values in evaluation.node_classification(z, y, split).runs.items()
             }
+        if method == "deepwalk" and x is not None and not links:
+            both = sp.hstack([normalize(z), normalize(x)], format="csr")
+            score["with_features"] = evaluation.node_classification(both, y, split).mean("micro_f1")
         scores.append(score | {"seconds": seconds})
         no_time = 2 * time.perf_counter() - started > clock.end and method not in ESTIMATORS
         if no_time or (method == "raw" and len(splits) == 1 and not links):

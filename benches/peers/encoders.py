@@ -18,9 +18,9 @@ import torch
 from torch import nn
 from torch.nn import functional
 from torch_geometric import nn as gnn
-from torch_geometric.utils import dropout_edge, mask_feature
 
 import graphgait as gg
+from benches.peers.tensors import Tensors
 from graphgait import features, linalg
 from graphgait.io import output
 
@@ -38,30 +38,21 @@ class Clock:
         epochs: int,
         rate: float,
         decay: float = 0.0,
+        groups: Any = None,
     ) -> None:
-        optimizer = torch.optim.Adam(module.parameters(), rate, weight_decay=decay)
+        """Takes Adam's steps until `loss` returns None, for at most `epochs`."""
+        optimizer = torch.optim.Adam(groups or module.parameters(), rate, weight_decay=decay)
         for _ in range(epochs):
             if time.perf_counter() > self.end:
                 self.cut_short = True
                 break
             module.train()
             optimizer.zero_grad()
-            loss().backward()
+            if (value := loss()) is None:
+                break
+            value.backward()
             optimizer.step()
         module.eval()
-
-
-def dense(x: Any) -> Any:
-    return x.toarray() if sp.issparse(x) else x
-
-
-def _tensors(g: gg.Graph, x: Any, seed: int, device: str = "cpu") -> tuple[Any, Any]:
-    """Counts are scaled to sum to 1 in each row, as these methods' own code does."""
-    torch.manual_seed(seed)
-    rows = torch.tensor(np.eye(g.num_nodes) if x is None else dense(x), dtype=torch.float32)
-    return (functional.normalize(rows, 1) if sp.issparse(x) else rows).to(
-        device
-    ), g.to_pyg().edge_index.to(device)
 
 
 def _array(z: Any) -> Any:
@@ -78,9 +69,7 @@ def propagation(g: gg.Graph, x: Any, seed: int, clock: Clock, dim: int) -> Any:
     return linalg.unit_rows(linalg.propagate(linalg.Adjacency(g), prepared, [0.0] + [1.0] * 10))
 
 
-def deepwalk(
-    g: gg.Graph, x: Any, seed: int, clock: Clock, dim: int = 128, with_features: bool = False
-) -> Any:
+def deepwalk(g: gg.Graph, x: Any, seed: int, clock: Clock, dim: int = 128) -> Any:
     """Ten walks of 80 nodes, a window of 10, and one pass. The walks are graphgait's."""
     from gensim.models import Word2Vec
 
@@ -100,12 +89,7 @@ def deepwalk(
             workers=torch.get_num_threads(),
             seed=seed,
         )
-    z = model.wv[list(map(str, range(g.num_nodes)))]
-    if not with_features:
-        return z
-    from sklearn.preprocessing import normalize
-
-    return sp.hstack([normalize(z), normalize(x)], format="csr")
+    return model.wv[list(map(str, range(g.num_nodes)))]
 
 
 def graphsage(
@@ -116,7 +100,9 @@ def graphsage(
         x = features.fit(g, x, 300, np.random.default_rng(seed))[1]
     if with_patterns:
         x = np.hstack([x, gg.walk_distribution(g, seed=seed).per_node.toarray()])
-    rows, edges = _tensors(g, x, seed)
+    torch.manual_seed(seed)
+    data = Tensors(g, np.eye(g.num_nodes) if x is None else x)
+    rows, edges = data.rows, data.edges
     model, rng = gnn.GraphSAGE(rows.shape[1], 100, 2, dim), np.random.default_rng(seed)
     noise = torch.tensor(np.diff(g.indptr) ** 0.75)
 
@@ -133,40 +119,41 @@ def graphsage(
 
 
 def dgi(g: gg.Graph, x: Any, seed: int, clock: Clock, device: str = "cpu") -> Any:
-    rows, edges = _tensors(g, x, seed, device)
+    torch.manual_seed(seed)
+    data = Tensors(g, x, device == "cpu", device)
     encoder = gnn.Sequential(
-        "x, e", [(gnn.GCNConv(rows.shape[1], 512, cached=True), "x, e -> x"), nn.PReLU(512)]
+        "x, e", [(gnn.GCNConv(data.width, 512, cached=True), "x, e -> x"), nn.PReLU(512)]
     )
     model = gnn.DeepGraphInfomax(
-        512, encoder, lambda z, *_: z.mean(0).sigmoid(), lambda x, e: (x[torch.randperm(len(x))], e)
+        512, encoder, lambda z, *_: z.mean(0).sigmoid(), lambda _, e: (data.shuffled(), e)
     ).to(device)
-    clock.train(model, lambda: model.loss(*model(rows, edges)), 300, 1e-3)
-    return _array(encoder(rows, edges))
-
-
-def _augmented(
-    model: nn.Module, rows: Any, edges: Any, drop_edges: float, drop_features: float
-) -> Any:
-    return model(mask_feature(rows, drop_features)[0], dropout_edge(edges, drop_edges)[0])
+    clock.train(model, lambda: model.loss(*model(data.rows, data.edges)), 300, 1e-3)
+    return _array(encoder(data.rows, data.edges))
 
 
 def grace(g: gg.Graph, x: Any, seed: int, clock: Clock, preset: str = "cora") -> Any:
+    """The loss over all pairs is differentiated a block of rows at a time, to fit in memory."""
+    torch.manual_seed(seed)
     dim, activation, drops, tau, rate = {
         "citeseer": (256, nn.PReLU(), ((0.2, 0.3), (0.0, 0.2)), 0.9, 1e-3)
     }.get(preset, (128, nn.ReLU(), ((0.2, 0.3), (0.4, 0.4)), 0.4, 5e-4))
-    rows, edges = _tensors(g, x, seed)
-    encoder = gnn.GCN(rows.shape[1], 2 * dim, 2, dim, act=activation)
+    data = Tensors(g, x)
+    encoder = gnn.GCN(data.width, 2 * dim, 2, dim, act=activation)
     head = nn.Sequential(activation, nn.Linear(dim, dim), nn.ELU(), nn.Linear(dim, dim))
+    partners = torch.arange(2 * g.num_nodes).roll(g.num_nodes)
 
     def loss() -> Any:
-        z = functional.normalize(
-            torch.cat([head(_augmented(encoder, rows, edges, *drop)) for drop in drops])
-        )
-        partners = torch.arange(len(z)).roll(len(rows))
-        return functional.cross_entropy((z / tau @ z.T).fill_diagonal_(-torch.inf), partners)
+        z = functional.normalize(torch.cat([head(encoder(*data.augmented(*d))) for d in drops]))
+        leaf = z.detach().requires_grad_()
+        for start in range(0, len(z), 128):
+            rows = slice(start, start + 128)
+            logits = leaf[rows] / tau @ leaf.T
+            logits.detach().diagonal(start).fill_(-torch.inf)
+            functional.cross_entropy(logits, partners[rows], reduction="sum").backward()
+        return (z * leaf.grad).sum() / len(z)
 
     clock.train(nn.ModuleList([encoder, head]), loss, 200, rate, 1e-5)
-    return _array(activation(encoder(rows, edges)))
+    return _array(activation(encoder(data.rows, data.edges)))
 
 
 class _Perceptron(gnn.MLP):
@@ -175,51 +162,60 @@ class _Perceptron(gnn.MLP):
 
 
 def cca_ssg(
-    g: gg.Graph, x: Any, seed: int, clock: Clock, preset: str = "cora", device: str = "cpu"
+    g: gg.Graph,
+    x: Any,
+    seed: int,
+    clock: Clock,
+    preset: str = "cora",
+    sparse: bool = False,
+    device: str = "cpu",
 ) -> Any:
     """Its published settings for Coauthor-CS use a perceptron, which ignores the edges."""
+    torch.manual_seed(seed)
     epochs, layers, weight, drops = {
         "citeseer": (20, 1, 5e-4, (0.4, 0.0)),
         "cs": (50, 2, 1e-3, (0.0, 0.2)),
     }.get(preset, (50, 2, 1e-3, (0.4, 0.1)))
-    rows, edges = _tensors(g, x, seed, device)
-    width = rows.shape[1]
-    model = (_Perceptron([width, 512, 512]) if preset == "cs" else gnn.GCN(width, 512, layers)).to(
-        device
-    )
+    data = Tensors(g, x, sparse, device)
+    model = (
+        _Perceptron([data.width, 512, 512]) if preset == "cs" else gnn.GCN(data.width, 512, layers)
+    ).to(device)
     identity = torch.eye(512, device=device)
 
     def loss() -> Any:
-        views = (_augmented(model, rows, edges, *drops) for _ in range(2))
+        views = (model(*data.augmented(*drops)) for _ in range(2))
         a, b = ((z - z.mean(0)) / z.std(0) / len(z) ** 0.5 for z in views)
         return -(a * b).sum() + weight * sum((z.T @ z - identity).square().sum() for z in (a, b))
 
     clock.train(model, loss, epochs, 1e-3)
-    return _array(model(rows, edges))
+    return _array(model(data.rows, data.edges))
 
 
 def supervised(g: gg.Graph, x: Any, seed: int, clock: Clock, kind: str, y: Any, split: Any) -> Any:
-    """GCN or GAT for 200 epochs; the predictions of the epoch that is best on validation."""
-    rows, edges = _tensors(g, x, seed)
-    # The first layer's input is sparse, so its dropout need only touch the stored entries.
-    places, y = rows.nonzero(as_tuple=True), torch.from_numpy(y).long()
-    sizes, dropped, best = (rows.shape[1], int(y.max()) + 1), torch.zeros_like(rows), [-1.0, None]
+    """GCN's or GAT's predictions at the epoch that is best on validation."""
+    torch.manual_seed(seed)
+    data, y, classes = Tensors(g, x), torch.from_numpy(y).long(), int(y.max()) + 1
     if kind == "gcn":
-        model, drop, rate = gnn.GCN(sizes[0], 16, 2, sizes[1], dropout=0.5, cached=True), 0.5, 0.01
+        drop, rate, epochs, edges = 0.5, 0.01, 200, data.edges
+        model = gnn.GCN(data.width, 16, 2, classes, dropout=drop, cached=True)
+        first, last = (conv.parameters() for conv in model.convs)
+        groups = [{"params": first}, {"params": last, "weight_decay": 0.0}]
     else:
-        model, drop, rate = (
-            gnn.GAT(sizes[0], 64, 2, sizes[1], dropout=0.6, act="elu", heads=8),
-            0.6,
-            0.005,
-        )
+        drop, rate, epochs, edges, groups = 0.6, 0.005, 1000, data.edge_index, None
+        model = gnn.GAT(data.width, 64, 2, classes, dropout=drop, act="elu", heads=8)
+    scores: list[float] = []
+    best = torch.empty_like(y)
 
     def loss() -> Any:
         with torch.no_grad():
-            predicted = model.eval()(rows, edges).argmax(1)
-        if (score := float((predicted == y)[split.val].float().mean())) > best[0]:
-            best[:] = score, predicted
-        dropped[places] = functional.dropout(rows[places], drop)
-        return functional.cross_entropy(model.train()(dropped, edges)[split.train], y[split.train])
+            predicted = model.eval()(data.rows, edges).argmax(1)
+        scores.append(float((predicted == y)[split.val].float().mean()))
+        if (stalled := len(scores) - 1 - np.argmax(scores)) == 0:
+            best.copy_(predicted)
+        elif stalled >= 100:
+            return None
+        logits = model.train()(data.dropout(drop), edges)
+        return functional.cross_entropy(logits[split.train], y[split.train])
 
-    clock.train(model, loss, 200, rate, 5e-4)
-    return _array(best[1])
+    clock.train(model, loss, epochs, rate, 5e-4, groups)
+    return _array(best)
