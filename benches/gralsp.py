@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from benches import quality
+from benches import quality, quoted
 from benches.harness import Bench
-from benches.quality import Method, cost, grid, score
+from benches.quality import Method, costs, grid, score, with_quoted
 
 RESULTS = "quality"
 DATASETS = ("gralsp-cora", "gralsp-citeseer", "usa")
@@ -28,32 +28,14 @@ OTHERS: list[Method] = [
     ("GraphSAGE", "graphsage", {}),
 ]
 SUPERVISED: list[Method] = [(kind.upper(), "supervised", {"kind": kind}) for kind in ("gcn", "gat")]
-#: From the paper's tables, for its Cora, Citeseer and US-Airport.
-QUOTED = {
-    "micro_f1": {
-        "GraLSP": (85.2, 70.4, 59.8),
-        "LINE": (60.4, 40.2, 56.7),
-        "struc2vec": (36.8, 29.1, 62.9),
-        "GraphWave": (31.1, 24.7, 61.3),
-    },
-    "macro_f1": {
-        "GraLSP": (84.1, 64.6, 58.8),
-        "LINE": (57.8, 35.3, 55.6),
-        "struc2vec": (21.8, 22.9, 61.4),
-        "GraphWave": (6.8, 11.5, 58.7),
-    },
-    "auc": {
-        "GraLSP": (94.7, 95.8, 81.0),
-        "LINE": (81.4, 81.5, 91.0),
-        "struc2vec": (63.2, 76.6, 72.2),
-        "GraphWave": (30.0, 36.6, 56.1),
-    },
-    "recall_at_50": {
-        "GraLSP": (88.3, 89.6, 74.7),
-        "LINE": (76.6, 75.1, 82.1),
-        "struc2vec": (60.2, 65.0, 65.7),
-        "GraphWave": (36.5, 41.2, 54.3),
-    },
+#: Each task's metrics with their titles, its further baselines, and the paper's figures.
+TASKS = {
+    "classes": (
+        {"micro_f1": "micro-F1", "macro_f1": "macro-F1"},
+        SUPERVISED,
+        quoted.GRALSP_CLASSES,
+    ),
+    "links": ({"auc": "AUC", "recall_at_50": "recall"}, [], quoted.GRALSP_LINKS),
 }
 SWEEPS = {
     "defaults": {},
@@ -89,36 +71,14 @@ def picture(path: str, dataset: str, panels: list[list[Any]]) -> dict[str, Any]:
 
 def run(bench: Bench) -> None:
     datasets = DATASETS[:1] if bench.quick else DATASETS
-    for task, metrics, more in (
-        ("classes", ("micro_f1", "macro_f1"), SUPERVISED),
-        ("links", ("auc", "recall_at_50"), []),
-    ):
-        results = grid(bench, OURS, datasets, task=task, runs=10) | grid(
-            bench, OTHERS + more, datasets, task=task
-        )
-        rows = [
-            [title, *(score(r, m) for r in found for m in metrics), cost(found[0])]
-            for title, found in results.items()
-        ]
-        for title in QUOTED["auc"]:
-            rows.append(
-                [
-                    f"*{title}, quoted*",
-                    *(QUOTED[m][title][i] for i in range(len(datasets)) for m in metrics),
-                    "-",
-                ]
-            )
-        names = {
-            "micro_f1": "micro-F1",
-            "macro_f1": "macro-F1",
-            "auc": "AUC",
-            "recall_at_50": "recall",
-        }
-        bench.table(
-            f"gralsp-{task}",
-            ["Method", *(f"{d} {names[m]}" for d in datasets for m in metrics), "Fit on Cora"],
-            rows,
-        )
+    for task, (metrics, more, figures) in TASKS.items():
+        results = grid(bench, OURS, datasets, task=task, runs=10)
+        results |= grid(bench, OTHERS + more, datasets, task=task)
+        scores = {t: [score(r, m) for r in found for m in metrics] for t, found in results.items()}
+        header = ["Method", *(f"{d} {name}" for d in datasets for name in metrics.values())]
+        bench.table(f"gralsp-{task}", header, with_quoted(scores, figures))
+        if task == "classes":
+            bench.table("gralsp-costs", ["Method", *datasets], costs(results))
     if bench.quick:
         return
 

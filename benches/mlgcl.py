@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from benches.harness import Bench, number, ratio
-from benches.quality import Method, cost, grid, mean, measure, score, seconds
+from benches import quoted
+from benches.harness import Bench, ratio
+from benches.quality import Method, cost, costs, grid, mean, measure, score, seconds, with_quoted
 
 RESULTS = "quality"
 DATASETS = ("cora", "citeseer", "cs", "cornell", "actor")
@@ -45,25 +46,19 @@ METHODS: list[Method] = [
     ("DGI", "dgi", {}),
     ("GRACE", "grace", {"preset": None}),
     SPARSE_PEER,
-    *((f"{kind.upper()}, supervised", "supervised", {"kind": kind}) for kind in ("gcn", "gat")),
+    *(
+        (f"{kind.upper()}, supervised", "supervised", {"kind": kind, "preset": None})
+        for kind in ("gcn", "gat")
+    ),
 ]
-QUOTED = {
-    "MLGCL": (84.4, 73.5, 92.9, 61.9, 30.7),
-    "MVGRL": (85.6, 73.3, 92.1, 61.2, 30.5),
-    "GMI": (83.0, 73.0, "-", 61.4, 29.5),
-    "GCA": (80.5, 71.3, 93.1, 52.5, 26.4),
-    "SUBG-CON": (83.5, 73.2, "-", "-", "-"),
-    "GraphCL": (81.5, 72.7, "-", "-", "-"),
-    "Chebyshev": (81.2, 69.8, 91.5, 55.8, 29.6),
-}
-#: Each variant's options, and the paper's figures for Cora and CiteSeer.
 VARIANTS = {
-    "edge perturbation": ({"view": "edges"}, "68.9 / 60.1"),
-    "attribute masking": ({"view": "attributes"}, "70.9 / 61.3"),
-    "diffusion": ({"view": "diffusion"}, "80.8 / 70.1"),
-    "node level alone": ({"graph_weight": 0.0}, "80.9 / 70.7"),
-    "graph level alone": ({"node_weight": 0.0}, "80.4 / 71.8"),
-    **{f"as written: {title}": (options, "-") for title, options in DEPARTURES.items()},
+    "defaults": {},
+    "edge perturbation": {"view": "edges"},
+    "attribute masking": {"view": "attributes"},
+    "diffusion": {"view": "diffusion"},
+    "node level alone": {"graph_weight": 0.0},
+    "graph level alone": {"node_weight": 0.0},
+    **{f"as written: {title}": options for title, options in DEPARTURES.items()},
 }
 
 
@@ -96,29 +91,18 @@ def run(bench: Bench) -> None:
     results["MLGCL, settings per dataset"] = tuned
     results |= grid(bench, [("MLGCL, as written", "MLGCL", AS_WRITTEN)], datasets)
     results |= grid(bench, METHODS[1:], datasets)
-    rows = []
+    scores = {}
     for title, found in results.items():
-        rows.append([title, *map(score, found), cost(found[0])])
+        scores[title] = list(map(score, found))
         if title == "DeepWalk":
-            beside = (score(result, "with_features") for result in found)
-            rows.append(["DeepWalk with features", *beside, cost(found[0])])
-    rows += [
-        [f"*{title}, quoted*", *figures[: len(datasets)], "-"] for title, figures in QUOTED.items()
-    ]
-    bench.table("mlgcl", ["Method", *datasets, "Fit on Cora"], rows)
+            scores["DeepWalk with features"] = [score(r, "with_features") for r in found]
+    bench.table("mlgcl", ["Method", *datasets], with_quoted(scores, quoted.MLGCL))
+    bench.table("mlgcl-costs", ["Method", *datasets], costs(results))
     bench.table("mlgcl-settings", ["Dataset", "Settings chosen on validation"], chosen)
 
     speed(bench, datasets[:3])
     if not bench.quick:
-        found = grid(
-            bench,
-            [(title, "MLGCL", options) for title, (options, _) in VARIANTS.items()],
-            DATASETS[:2],
-        )
-        rows = [
-            [title, *map(score, found[title]), number(seconds(found[title][0])), quoted]
-            for title, (_, quoted) in VARIANTS.items()
-        ]
-        bench.table(
-            "mlgcl-variants", ["Variant", *DATASETS[:2], "Fit on Cora, s", "The paper's"], rows
-        )
+        variants = [(title, "MLGCL", options) for title, options in VARIANTS.items()]
+        scores = {t: list(map(score, r)) for t, r in grid(bench, variants, DATASETS[:2]).items()}
+        rows = with_quoted(scores, quoted.MLGCL_VARIANTS)
+        bench.table("mlgcl-variants", ["Variant", *DATASETS[:2]], rows)

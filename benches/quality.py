@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -111,6 +111,9 @@ def cell(
         )
         peak = peak or memory_mb()  # before the probe has added to it
         if links:
+            if method == "deepwalk":  # its vectors share a mean, which isolated nodes lack
+                linked = np.diff(links.graph.indptr)[:, None] > 0
+                z = (z - z.mean(axis=0, where=linked)) * linked
             # GraLSP's rows have length 1. A baseline's lengths would only add noise to its ranking.
             score = evaluation.score_links(z if method in ESTIMATORS else normalize(z), links)
         elif method == "supervised":
@@ -200,8 +203,30 @@ def score(result: Result, metric: str = "micro_f1") -> str:
 
 
 def cost(result: Result) -> str:
-    return (
-        f"{number(seconds(result))} s, {result['peak_mb'] / 1000:.1f} GB"
-        if (seconds(result) or 0) > 1e-3
-        else "-"
+    if "seconds" not in result:
+        return "-"
+    taken = "over " * result["cut_short"] + number(
+        max(result["seconds"]) if result["cut_short"] else seconds(result)
     )
+    return f"{taken} s, {result['peak_mb'] / 1000:.1f} GB"
+
+
+def with_quoted(
+    measured: dict[str, list[str]], quoted: Mapping[str, Sequence[float | None]]
+) -> list[list[str]]:
+    """Rows of scores with the paper's in italics beside them, and then those it alone has."""
+    rows, left = [], dict(quoted)
+    for title, scores in measured.items():
+        figures = left.pop(title.strip("*"), [None] * len(scores))
+        pairs = zip(scores, figures, strict=False)
+        rows.append([title, *(s if figure is None else f"{s}, *{figure}*" for s, figure in pairs)])
+    for title, figures in left.items():
+        shown = figures[: len(rows[0]) - 1]
+        rows.append([f"*{title}, quoted*", *("-" if f is None else f"*{f}*" for f in shown)])
+    return rows
+
+
+def costs(results: dict[str, list[Result]]) -> list[list[str]]:
+    return [
+        [title, *map(cost, found)] for title, found in results.items() if title != "Raw features"
+    ]

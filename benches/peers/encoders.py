@@ -191,10 +191,23 @@ def cca_ssg(
     return _array(model(data.rows, data.edges))
 
 
-def supervised(g: gg.Graph, x: Any, seed: int, clock: Clock, kind: str, y: Any, split: Any) -> Any:
-    """GCN's or GAT's predictions at the epoch that is best on validation."""
+def supervised(
+    g: gg.Graph,
+    x: Any,
+    seed: int,
+    clock: Clock,
+    kind: str,
+    y: Any,
+    split: Any,
+    preset: str = "cora",
+) -> Any:
+    """GCN's or GAT's predictions at the epoch that is best on validation.
+
+    Coauthor-CS keeps its counts: scaled down, they are too weak for Cora's weight decay.
+    """
     torch.manual_seed(seed)
-    data, y, classes = Tensors(g, x), torch.from_numpy(y).long(), int(y.max()) + 1
+    data = Tensors(g, x, scaled=preset != "cs")
+    y, classes = torch.from_numpy(y).long(), int(y.max()) + 1
     if kind == "gcn":
         drop, rate, epochs, edges = 0.5, 0.01, 200, data.edges
         model = gnn.GCN(data.width, 16, 2, classes, dropout=drop, cached=True)

@@ -20,13 +20,15 @@ warnings.filterwarnings("ignore", "Sparse (CSR tensor support|invariant checks)"
 class Tensors:
     """With `sparse`, counts and the adjacency are CSR tensors: the same numbers in less time.
 
-    Counts are scaled to sum to 1 in each row, as these methods' own code does. Self-loops are
+    With `scaled`, counts sum to 1 in each row, as in these methods' own code. Self-loops are
     dropped, since each layer adds its own.
     """
 
-    def __init__(self, g: gg.Graph, x: Any, sparse: bool = True, device: str = "cpu") -> None:
+    def __init__(
+        self, g: gg.Graph, x: Any, sparse: bool = True, device: str = "cpu", scaled: bool = True
+    ) -> None:
         x = sp.eye_array(g.num_nodes, format="csr") if x is None else x
-        self.x = (normalize(x, "l1") if sp.issparse(x) else x).astype(np.float32)
+        self.x = (normalize(x, "l1") if scaled and sp.issparse(x) else x).astype(np.float32)
         self.sparse, self.device, self.width = sparse, device, x.shape[1]
         self.edge_index = utils.remove_self_loops(g.to_pyg().edge_index)[0].to(device)
         self.rows, self.edges = self._tensor(self.x), self._adjacency(self.edge_index)

@@ -1,0 +1,56 @@
+"""The figures that the two papers report, in percent. None stands where a paper gives none."""
+
+#: Table 2: micro-F1 and macro-F1 on Cora, on Citeseer and on US-Airport.
+GRALSP_CLASSES = {
+    "GraLSP": (85.2, 84.1, 70.4, 64.6, 59.8, 58.8),
+    "DeepWalk": (73.1, 70.5, 45.4, 38.6, 57.2, 56.5),
+    "GraphSAGE": (82.9, 81.7, 68.4, 62.1, 59.4, 58.2),
+    "GCN": (82.4, 81.3, 70.3, 63.4, 22.7, 9.3),
+    "GAT": (83.0, 81.7, 69.9, 63.8, 50.9, 49.8),
+    "LINE": (60.4, 57.8, 40.2, 35.3, 56.7, 55.6),
+    "struc2vec": (36.8, 21.8, 29.1, 22.9, 62.9, 61.4),
+    "GraphWave": (31.1, 6.8, 24.7, 11.5, 61.3, 58.7),
+}
+#: Table 3: AUC and recall on the same three.
+GRALSP_LINKS = {
+    "GraLSP": (94.7, 88.3, 95.8, 89.6, 81.0, 74.7),
+    "DeepWalk": (86.7, 80.6, 86.8, 80.2, 75.9, 72.3),
+    "GraphSAGE": (92.7, 85.4, 94.2, 87.8, 81.1, 74.4),
+    "GCN": (87.8, 80.2, 88.3, 80.5, 71.3, 66.6),
+    "GAT": (88.9, 80.3, 88.5, 79.6, 74.9, 69.3),
+    "LINE": (81.4, 76.6, 81.5, 75.1, 91.0, 82.1),
+    "struc2vec": (63.2, 60.2, 76.6, 65.0, 72.2, 65.7),
+    "GraphWave": (30.0, 36.5, 36.6, 41.2, 56.1, 54.3),
+}
+#: Tables 3 and 4: accuracy on Cora, CiteSeer, Coauthor-CS, Cornell and Actor.
+MLGCL = {
+    "MLGCL": (84.4, 73.5, 92.9, 61.9, 30.7),
+    "Raw features": (47.9, 49.3, 90.4, 57.6, 25.6),
+    "DeepWalk": (67.2, 43.2, 84.6, 56.7, 27.8),
+    "DeepWalk with features": (70.7, 51.4, 87.7, 58.3, 48.6),
+    "GraphSAGE, unsupervised": (75.2, 59.4, None, None, None),
+    "DGI": (82.3, 71.8, 92.2, 55.7, 26.8),
+    "GRACE": (80.0, 71.7, 92.9, 53.8, 27.1),
+    "GCN, supervised": (81.5, 70.3, 93.0, 56.8, 30.3),
+    "GAT, supervised": (83.0, 72.5, 92.3, 59.2, 26.3),
+    "MVGRL": (85.6, 73.3, 92.1, 61.2, 30.5),
+    "GMI": (83.0, 73.0, None, 61.4, 29.5),
+    "GCA": (80.5, 71.3, 93.1, 52.5, 26.4),
+    "SUBG-CON": (83.5, 73.2, None, None, None),
+    "GraphCL, edges": (81.4, 72.5, None, None, None),
+    "GraphCL, masks": (81.5, 72.7, None, None, None),
+    "MLP, supervised": (55.1, 46.5, None, None, None),
+    "Label propagation": (68.0, 45.3, None, None, None),
+    "Planetoid, supervised": (75.7, 64.7, None, None, None),
+    "Chebyshev, supervised": (81.2, 69.8, 91.5, 55.8, 29.6),
+    "GraphSAGE, supervised": (79.2, 71.2, None, None, None),
+}
+#: Table 5: accuracy on Cora and CiteSeer.
+MLGCL_VARIANTS = {
+    "defaults": (84.4, 73.5),
+    "edge perturbation": (68.9, 60.1),
+    "attribute masking": (70.9, 61.3),
+    "diffusion": (80.8, 70.1),
+    "node level alone": (80.9, 70.7),
+    "graph level alone": (80.4, 71.8),
+}
