@@ -23,10 +23,25 @@ AS_WRITTEN = {k: v for options in DEPARTURES.values() for k, v in options.items(
     "tau": 0.5,
     "epochs": 20,
 }
+_WIDE_VIEW = {
+    "k": 60,
+    "view_hops": 8,
+    "self_weight": 1.0,
+    "dropout": 0.3,
+    "tau": 4.0,
+    "orthogonal": True,
+    "normalize": False,
+    "batch_size": 256,
+    "epochs": 30,
+}
 #: Beside the defaults, the settings among which each dataset's validation nodes choose.
 CANDIDATES = {
     "cora": [{"orthogonal": True, "epochs": 20}],
-    "citeseer": [{"orthogonal": True}],
+    "citeseer": [
+        {"orthogonal": True},
+        _WIDE_VIEW | {"components": 128, "learning_rate": 0.5},
+        _WIDE_VIEW | {"components": 256},
+    ],
     "cs": [{"hops": 2, "self_weight": 1.0, "orthogonal": True, "epochs": 20}],
     "cornell": [{"hops": 1, "self_weight": 10.0, "epochs": 10}],
     "actor": [{"hops": 1, "self_weight": 10.0, "epochs": 10}],

@@ -178,6 +178,20 @@ def test_each_of_the_papers_parts_changes_the_default_gradient(change):
     assert (default - changed).norm() > 0.01 * default.norm()
 
 
+def test_dropout_zeroes_its_share_in_each_view_and_spares_the_embeddings():
+    task, plain = make_task(dropout=0.25), make_task()
+    batches = [list(t.batches(range(100), np.random.default_rng)) for t in (task, plain)]
+    dropped, whole = (
+        torch.stack([torch.stack([rows for view in b for rows in view[:2]]) for b in found])
+        for found in batches
+    )
+    zero = dropped == 0
+    torch.testing.assert_close(dropped[~zero], whole[~zero] / 0.75)
+    np.testing.assert_allclose(zero.float().mean((0, 2, 3)), 0.25, atol=0.02)
+    assert float((zero[:, 0] & zero[:, 2]).float().mean()) == pytest.approx(0.25**2, abs=0.01)
+    np.testing.assert_array_equal(task.embed(), plain.embed())
+
+
 def test_the_view_is_rebuilt_from_the_current_encoder(monkeypatch):
     seen = []
     monkeypatch.setattr(

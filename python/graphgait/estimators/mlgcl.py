@@ -64,6 +64,8 @@ class MLGCL(Encoder):
     search: str = "auto"
     drop_rate: float = 0.3
     rebuild_every: int = 10
+    #: The share of the first layer's inputs, after propagation, that each step sets to zero.
+    dropout: float = 0.0
     tau: float = 2.0
     #: The weights of the two losses; `graph_weight` is the paper's λ.
     node_weight: float = 1.0
@@ -85,6 +87,8 @@ class MLGCL(Encoder):
         _checks.positive("node_weight + graph_weight", self.node_weight + self.graph_weight)
         _checks.positive("tau", self.tau)
         _checks.real("drop_rate", self.drop_rate, most=1)
+        if _checks.real("dropout", self.dropout, most=1) == 1:
+            raise ValueError("dropout must be below 1")
         _checks.choice("view", self.view, VIEWS)
         _checks.choice("metric", self.metric, METRICS)
         _checks.choice("search", self.search, ("auto", "exact", "approx"))
@@ -246,6 +250,12 @@ class _Task(training.Task):
             blocks.insert(0, block)
         return _Plan(training.to_device(nodes, self.device), blocks)
 
+    def _dropout(self, x: Tensor, rng: np.random.Generator) -> Tensor:
+        if not (rate := self.settings.dropout):
+            return x
+        kept = rng.random(tuple(x.shape), np.float32) >= rate
+        return x * training.to_device(kept, self.device) / (1 - rate)
+
     @torch.no_grad()
     def batches(self, steps: range, draws: training.Draws) -> Iterator[MLGCLBatch]:
         s, n = self.settings, self.graph.num_nodes
@@ -264,9 +274,10 @@ class _Task(training.Task):
             plans = [self._plan(view, nodes, rng) for nodes, rng in zip(chosen, rngs, strict=True)]
 
             def rows(whole: Tensor) -> list[Tensor]:
-                return [
+                read = (
                     whole if p.sources is None else whole.index_select(0, p.sources) for p in plans
-                ]
+                )
+                return list(map(self._dropout, read, rngs))
 
             true = rows(view(x) if propagated is None else propagated)
             shuffled = (
