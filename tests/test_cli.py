@@ -3,6 +3,7 @@ import shlex
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow.parquet as pq
 import pytest
 import scipy.sparse as sp
@@ -61,11 +62,35 @@ def test_embed_equals_the_library_and_a_saved_model_repeats_it(run, model, name)
     )
 
 
+@pytest.mark.parametrize("name", ["new.csv", "new.parquet"])
+def test_a_saved_model_finds_its_columns_by_name(run, capsys, name):
+    run("embed edges.csv --features x.csv --model gralsp --epochs 2 -o z.npy --save-model m.ggm")
+    again = f"embed edges.csv --features {name} --load-model m.ggm -o again.npy"
+    table = pd.read_csv("x.csv")
+
+    def save(frame):
+        (frame.to_csv if name.endswith("csv") else frame.to_parquet)(name, index=False)
+
+    save(table[table.columns[::-1]].assign(extra=1.5))
+    run(again)
+    np.testing.assert_allclose(np.load("again.npy"), np.load("z.npy"), atol=1e-5)
+    save(table.rename(columns={"z3": "other"}))
+    with pytest.raises(SystemExit):
+        run(again)
+    assert "lack, such as 'z3'" in capsys.readouterr().err
+
+
 def test_evaluate_with_a_split_and_on_links(run):
-    Path("split.txt").write_text(
-        "".join(f"n{i} {('train', 'val', 'test')[i % 3]}\n" for i in range(150))
+    for shift in range(2):
+        Path(f"s{shift}.txt").write_text(
+            "".join(f"n{i} {('train', 'val', 'test')[(i + shift) % 3]}\n" for i in range(150))
+        )
+    first, second, both = (
+        json.loads(run(f"evaluate x.csv --labels y.txt --json --split {s}").out)["runs"]["macro_f1"]
+        for s in ("s0.txt", "s1.txt", "s0.txt --split s1.txt")
     )
-    assert "1 given split" in run("evaluate x.csv --labels y.txt --split split.txt").out
+    assert first != second
+    assert both == first + second
     scores = json.loads(
         run("evaluate edges.csv --links --model gralsp --set attention=False --json").out
     )

@@ -6,6 +6,7 @@ import random
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse as sp
 import torch
@@ -134,6 +135,15 @@ def test_new_nodes_of_a_grown_graph_land_among_their_class(make, features):
         probe.score(model.transform(grown, X[order] if features else None)[:60], Y[order][:60])
         > 0.7
     )
+
+
+def test_a_data_frames_columns_are_matched_by_name(make):
+    frame = pd.DataFrame(X).add_prefix("f")
+    model = make().fit(G, frame)
+    expected = model.transform(G, X)
+    np.testing.assert_array_equal(model.transform(G, frame.iloc[:, ::-1]), expected)
+    with pytest.raises(ValueError, match="lack, such as 'f0'"):
+        model.transform(G, frame.add_suffix("x"))
 
 
 def test_features_taken_as_they_are_may_be_constant():

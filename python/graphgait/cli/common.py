@@ -20,7 +20,7 @@ from graphgait.graph import Graph
 from graphgait.io.edge_columns import Choices
 from graphgait.io.edge_list import Reading
 from graphgait.io.graphs import FORMATS, read_and_report
-from graphgait.io.nodes import ids_path, read_features
+from graphgait.io.nodes import ids_path, join_table
 
 Command = Callable[..., Any]
 
@@ -161,13 +161,13 @@ class TableFile:
     ) -> tuple[Graph, Matrix | None]:
         if path is None:
             return g, None
-        joined, x = read_features(path, g, comments=comments, **self.options())
+        joined, table = join_table(path, g, comments=comments, **self.options())
         added = joined.num_nodes - g.num_nodes
         say(
-            f"{path}: {x.shape[1]:,} features"
+            f"{path}: {table.values.shape[1]:,} features"
             + (f", and {added:,} more nodes that have no edges" if added else "")
         )
-        return joined, x
+        return joined, table if table.columns else table.values
 
 
 def _bundled(

@@ -161,13 +161,14 @@ def knn(
 ) -> None:
     """Find each row's nearest neighbours."""
     common.protect([output], [features, matrix, table_file.ids])
-    ids, x = read_table(features, **table_file.options())
+    table = read_table(features, **table_file.options())
+    ids, x = table.ids, table.values
     common.say(
         f"{features}: {x.shape[0]:,} rows, {x.shape[1]:,} columns, "
         f"{'without' if ids is None else 'with'} ids"
     )
     write = outputs.neighbours_writer(output, np.arange(x.shape[0]) if ids is None else ids)
-    m = None if matrix is None else read_table(matrix, id_column=False)[1]
+    m = None if matrix is None else read_table(matrix, id_column=False).values
     with progress.bar("knn", unit="", unit_scale=True) as bar:
 
         def report(done: int, total: int) -> None:

@@ -27,7 +27,13 @@ label_options = common.options(
 @click.command()
 @click.argument("path", metavar="INPUT")
 @label_options
-@click.option("--split", metavar="FILE", help="A table of ids and train, val or test.")
+@click.option(
+    "--split",
+    "splits",
+    metavar="FILE",
+    multiple=True,
+    help="A table of ids and train, val or test. Repeat it for several runs.",
+)
 @click.option("--train", default=0.8, help="The training share of a random split.")
 @click.option("--val", default=0.0, help="Its validation share.")
 @click.option("--runs", type=int, help="Random splits. [default: 10; for --links, 1]")
@@ -41,7 +47,7 @@ def evaluate(
     path: str,
     labels: str | None,
     column: str | None,
-    split: str | None,
+    splits: tuple[str, ...],
     train: float,
     val: float,
     runs: int | None,
@@ -82,7 +88,7 @@ def evaluate(
         y, classes = read_labels(labels, ids, column)
         known = np.count_nonzero(evaluation.labelled(y))
         common.say(f"{labels}: {known:,} labelled nodes, {len(classes):,} classes")
-        given = None if split is None else evaluation.Split(*read_split(split, ids))
+        given = [evaluation.Split(*read_split(split, ids)) for split in splits] or None
         scores = evaluation.node_classification(
             z, y, given, train=train, val=val, runs=10 if runs is None else runs, seed=seed
         )
@@ -131,7 +137,7 @@ def plot(
 
 @click.command()
 @click.argument("name")
-@common.output_option("A new folder for graph.gg, features, labels.txt and any split.txt.")
+@common.output_option("A new folder for graph.gg, features, labels.txt and any split*.txt.")
 @click.option("--root", help="A folder in torch-geometric's layout. Missing data is downloaded.")
 def dataset(name: str, output: str, root: str | None) -> None:
     """Export one of the papers' datasets as files for the other commands."""
@@ -148,9 +154,9 @@ def dataset(name: str, output: str, root: str | None) -> None:
     if data.x is not None:
         sp.save_npz(folder / "features.npz", sp.csr_array(data.x))
     np.savetxt(folder / "labels.txt", np.column_stack([data.graph.ids, data.y]), "%d")
-    for split in data.splits[:1]:
+    for number, split in enumerate(data.splits):
         lines = (f"{node} {part}\n" for part, nodes in split._asdict().items() for node in nodes)
-        (folder / "split.txt").write_text("".join(lines))
+        (folder / (f"split{number}.txt" if number else "split.txt")).write_text("".join(lines))
 
 
 COMMANDS = (evaluate, plot, dataset)

@@ -74,8 +74,10 @@ class Estimator(BaseEstimator, ABC):
 
     def transform(self, g: GraphLike, x: Any = None) -> Array:
         """Embeds a graph without refitting: any graph with the same features, or, after a fit
-        without features, the same graph grown."""
+        without features, the same graph grown. Named columns are matched by name."""
         fitted = self._as_fitted()
+        if self.feature_names_ and (names := _column_names(x)):
+            x = _by_name(x, names, self.feature_names_)
         with self._running():
             return training.require_finite(fitted._transform(*_inputs(g, x)), "the embeddings")
 
@@ -106,6 +108,7 @@ class Estimator(BaseEstimator, ABC):
                 )
             torch.distributed.broadcast_object_list(seed)
         draft.seed_, draft.state_, draft.losses_ = seed[0], {}, []
+        draft.feature_names_ = _column_names(x)
         draft.fitted_with_ = {k: v for k, v in self.get_params().items() if k not in _RUN_ONLY}
         checkpoint = None
         if path is not None:
@@ -168,6 +171,7 @@ class Estimator(BaseEstimator, ABC):
             "model": type(self).__name__,
             "parameters": self.fitted_with_,
             "seed": self.seed_,
+            "feature_names": self.feature_names_,
         }
         store.save(path, "model", description, {**self.state_, "losses": np.array(self.losses_)})
 
@@ -184,6 +188,7 @@ class Estimator(BaseEstimator, ABC):
                 description["parameters"],
                 _checks.resolve_seed(description["seed"]),
             )
+            model.feature_names_ = description.get("feature_names", [])
             model.state_ = training.section(arrays, "")
             model.losses_ = model.state_.pop("losses").tolist()
             model._check_state()
@@ -197,6 +202,22 @@ class Estimator(BaseEstimator, ABC):
 def load_model(path: StrPath, device: str = "auto") -> Estimator:
     """Opens a saved estimator of any kind."""
     return Estimator.load(path, device)
+
+
+def _column_names(x: Any) -> list[str]:
+    """Those of a data frame or a file's table, if they are text and tell the columns apart."""
+    names = list(getattr(x, "columns", ()))
+    return names if len({name for name in names if isinstance(name, str)}) == len(names) else []
+
+
+def _by_name(x: Any, names: list[str], wanted: list[str]) -> Any:
+    places = {name: place for place, name in enumerate(names)}
+    if missing := [name for name in wanted if name not in places]:
+        raise ValueError(
+            f"this model was fitted on {len(missing)} column(s) that the features lack, such as "
+            f"{missing[0]!r}; theirs start {names[:3]}"
+        )
+    return x if names == wanted else np.asarray(x)[:, [places[name] for name in wanted]]
 
 
 def _inputs(g: GraphLike, x: Any) -> tuple[Graph, Matrix | None]:

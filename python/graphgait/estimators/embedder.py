@@ -23,6 +23,7 @@ FEATURELESS_DIM = 256
 #: Principal components of the features that are averaged over neighbours, and over communities.
 NEIGHBOURS_DIM, COMMUNITY_DIM = 64, 256
 POSITION_DIM = 64
+COMMUNITY_HOPS = 10
 _SAMPLE = 30_000
 
 
@@ -168,6 +169,7 @@ class Embedder(Estimator):
         x = np.ascontiguousarray(x[:, :COMMUNITY_DIM])
         mlgcl = MLGCL(
             dim=x.shape[1],
+            hops=COMMUNITY_HOPS,
             orthogonal=True,
             self_weight=0.0,
             graph_weight=0.0,

@@ -13,9 +13,10 @@ from graphgait._checks import Array
 from graphgait.io import nodes
 from graphgait.io import source as sources
 from graphgait.io.atomic import StrPath
+from graphgait.io.node_columns import LABEL_NAMES, id_column_of
 from graphgait.io.text import PREAMBLE_ROWS, Row, TextTable, column_number, is_number, key
 
-_NAMES = (*nodes.LABEL_NAMES, "split", "y", "target", "category", "community", "group", "type")
+_NAMES = (*LABEL_NAMES, "split", "y", "target", "category", "community", "group", "type")
 _PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
 
 
@@ -56,7 +57,7 @@ def _text_pairs(
     start = next((i for i, data in enumerate(is_data) if data), 0)
     for i, row in enumerate(rows[:PREAMBLE_ROWS]):
         if (
-            nodes.id_column_of(row.fields) is not None
+            id_column_of(row.fields) is not None
             and (i < start or row.fields[0] not in known)
             and len(row.fields) > 1
         ):
@@ -65,7 +66,7 @@ def _text_pairs(
     names = rows[start - 1].fields if start and len(rows[start - 1].fields) > 1 else []
     if start and table.delimiter is None and len(names) != len(rows[-1].fields):
         names = []
-    ids_at = nodes.id_column_of(names) or 0
+    ids_at = id_column_of(names) or 0
     several = not names and column is None  # each field after the id is then a label
     width = max(len(row.fields) for row in rows)
     labels_at = (
@@ -96,7 +97,7 @@ def _pairs(
         owners = None if owners is None else node_ids.frozen(owners)
     elif kind == "parquet":
         table = sources.read_parquet(stream)
-        ids_at = nodes.id_column_of(table.column_names) or 0
+        ids_at = id_column_of(table.column_names) or 0
         values = table[_label_column(table.column_names, ids_at, column)].to_pylist()
         lists = [v if isinstance(v, list) else [] if v is None or v != v else [v] for v in values]
         distinct, places = nodes.parquet_ids(table, ids_at)

@@ -7,7 +7,7 @@ import json
 import re
 import warnings
 from collections.abc import Sequence
-from itertools import pairwise
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -19,37 +19,28 @@ from graphgait._checks import Array, Matrix
 from graphgait.graph import Graph, GraphLike, as_graph
 from graphgait.io import source as sources
 from graphgait.io.atomic import StrPath, about
+from graphgait.io.node_columns import is_header, pick_id_column, value_columns, without_title
 from graphgait.io.text import (
-    PREAMBLE_ROWS,
-    Row,
     TextTable,
     check_doubtful,
-    column_number,
-    is_number,
     key,
-    number,
     usual_width,
 )
 
-_ID_NAMES = (
-    "id",
-    "nodeid",
-    "node",
-    "vertex",
-    "vertexid",
-    "name",
-    "nodename",
-    "paperid",
-    "userid",
-    "index",
-    "indexlevel0",
-    "unnamed0",
-    "",
-)
 WORD2VEC = (".txt", ".emb", ".emd", ".vec", ".w2v")
-_MISSING = ("", "NA", "N/A", "#N/A", "NULL", "null", "None", "?", "-")
 _SUMS = ("total", "totals", "grandtotal", "sum", "mean", "average")
-LABEL_NAMES = ("label", "labels", "class", "classes", "classlabel")
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows of numbers, with their ids and their columns' names where the file has them."""
+
+    ids: Array | None
+    values: Matrix
+    columns: Sequence[str] = ()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self.values, dtype, copy=copy)
 
 
 def ids_path(path: StrPath) -> Path:
@@ -81,11 +72,6 @@ def parquet_ids(table: Any, column: int) -> tuple[Array, Array]:
     return node_ids.as_ids(ids), encoded.indices.to_numpy()
 
 
-def id_column_of(names: Sequence[str]) -> int | None:
-    keys = [key(name) for name in names]
-    return next((keys.index(name) for name in _ID_NAMES if name in keys), None)
-
-
 def row_ids(rows: int, among: Array) -> Array:
     """The ids of rows that came without any, where the nodes' ids can only be row numbers."""
     if among.dtype != object and len(among):
@@ -103,70 +89,16 @@ def row_ids(rows: int, among: Array) -> Array:
     )
 
 
-def _value_columns(
-    names: Sequence[str], width: int, id_column: int | None, exclude: Sequence[int | str]
-) -> list[int]:
-    left_out = {id_column, *(column_number(names, width, c, "exclude") for c in exclude)}
-    if names and id_column is not None and key(names[0]) in ("", "unnamed0"):
-        left_out.add(0)  # pandas' index, beside the ids
-    columns = [
-        c
-        for c in range(width)
-        if c not in left_out and (c >= len(names) or key(names[c]) != "indexlevel0")
-    ]
-    for name in (names[c] for c in columns if c < len(names) and key(names[c]) in LABEL_NAMES):
-        raise ValueError(
-            f"the column {name!r} would leak labels into training; pass exclude={name!r}"
-        )
-    if not columns:
-        raise ValueError("there is no column of numbers")
-    return columns
-
-
-def _pick_id_column(
-    names: Sequence[str], width: int, first: Sequence[str], given: int | str | bool | None
-) -> int | None:
-    """By option, by name, or the first column if its values can only be ids."""
-    if given is not None:
-        return None if given is False else column_number(names, width, given, "id_column")
-    if (named := id_column_of(names)) is not None:
-        return named
-    wordy = any(value and number(value) is None for value in first)
-    distinct = len(set(first)) == len(first) and all(
-        value.lstrip("-").isdecimal() for value in first
-    )
-    return 0 if width > 1 and (wordy or distinct) else None
-
-
-def _without_title(rows: Sequence[Row], spaced: bool) -> Sequence[Row]:
-    """A title has words, and fewer fields; or, split at spaces, another row of words below it."""
-    width = usual_width(rows)
-    for i, (row, below) in enumerate(pairwise(rows[:PREAMBLE_ROWS])):
-        narrow = len(row.fields) < width - 1 or len(row.fields) == 1 < width
-        worded = [not is_number(r.fields[-1]) for r in (row, below, rows[-1])]
-        if not (worded[0] and (narrow or (spaced and worded[1] and not worded[2]))):
-            return rows[i:]
-    return rows[min(len(rows), PREAMBLE_ROWS) - 1 :]
-
-
-def _is_header(first: Sequence[str], last: Sequence[str], id_column: object) -> bool:
-    """Words over numbers, a name for the ids, or the numbers by which pandas names columns."""
-    values = zip(first[1:] or first, last[1:] or last, strict=False)
-    worded = any(a not in _MISSING and number(a) is None and is_number(b) for a, b in values)
-    counted = len(first) > 2 and list(first) == [str(c) for c in range(len(first))]
-    return worded or counted or id_column in first or id_column_of(first[:1]) is not None
-
-
 def _read_text(
     stream: Any,
     id_column: int | str | bool | None,
     exclude: Sequence[int | str],
     comments: bool | None,
-) -> tuple[Array | None, Matrix]:
+) -> Table:
     table = TextTable(stream, comments)
-    rows = table.rows and _without_title(table.rows, spaced=table.delimiter is None)
+    rows = table.rows and without_title(table.rows, spaced=table.delimiter is None)
     named = id_column if isinstance(id_column, str) and not id_column.isdecimal() else None
-    header = rows[0] if rows and _is_header(rows[0].fields, rows[-1].fields, named) else None
+    header = rows[0] if rows and is_header(rows[0].fields, rows[-1].fields, named) else None
     body = rows[1:] if header else rows
     if not body:
         raise ValueError("the file holds no rows")
@@ -175,8 +107,8 @@ def _read_text(
         # R names no column of row names.
         names = [""] * (len(header.fields) == width - 1) + header.fields
         width = max(width, len(names))
-    ids_at = _pick_id_column(names, width, [row.fields[0] for row in body], id_column)
-    columns = _value_columns(names, width, ids_at, exclude)
+    ids_at = pick_id_column(names, width, [row.fields[0] for row in body], id_column)
+    columns = value_columns(names, width, ids_at, exclude)
     wordy = [
         c
         for c in columns
@@ -193,20 +125,21 @@ def _read_text(
     layout = table.layout(body, header, [] if ids_at is None else [ids_at], columns)
     ids, numbers, values, doubtful = table.text.table(layout)
     values = values.reshape(-1, len(columns))
+    names = [names[c] for c in columns] if len(names) == width else []
     if ids_at is None:
-        return None, values
+        return Table(None, values, names)
     check_doubtful(doubtful, ids)
-    return node_ids.frozen(ids)[numbers], values
+    return Table(node_ids.frozen(ids)[numbers], values, names)
 
 
 def _read_parquet(
     stream: Any, id_column: int | str | bool | None, exclude: Sequence[int | str]
-) -> tuple[Array | None, Matrix]:
+) -> Table:
     table = sources.read_parquet(stream)
     names, width = table.column_names, table.num_columns
-    ids_at = _pick_id_column(names, width, list(map(str, table[0][:1000].to_pylist())), id_column)
-    parts = []
-    for c in _value_columns(names, width, ids_at, exclude):
+    ids_at = pick_id_column(names, width, list(map(str, table[0][:1000].to_pylist())), id_column)
+    parts, columns = [], value_columns(names, width, ids_at, exclude)
+    for c in columns:
         values = table[c].to_numpy()
         try:
             parts.append(
@@ -217,10 +150,13 @@ def _read_parquet(
             )
         except TypeError as error:
             raise ValueError(str(error)) from None
+    values = np.column_stack(parts)
+    # A column of lists has one name for many numbers.
+    names = [names[c] for c in columns] if len(columns) == values.shape[1] else []
     if ids_at is None:
-        return None, np.column_stack(parts)
+        return Table(None, values, names)
     ids, places = parquet_ids(table, ids_at)
-    return ids[places], np.column_stack(parts)
+    return Table(ids[places], values, names)
 
 
 def _read_word2vec(stream: Any, rows: int, width: int) -> tuple[Array, Matrix]:
@@ -272,37 +208,38 @@ def read_table(
     id_column: int | str | bool | None = None,
     exclude: Sequence[int | str] | str = (),
     comments: bool | None = None,
-) -> tuple[Array | None, Matrix]:
-    """The rows' ids, if known, and their numbers, in the file's order."""
+) -> Table:
+    """The rows in the file's order."""
     exclude = [exclude] if isinstance(exclude, str | int) else exclude
     if ids is not None:
         ids = read_ids(ids) if isinstance(ids, str | Path) else node_ids.as_ids(ids)
         id_column = False if id_column is None else id_column
     with sources.opened(path) as (stream, kind):
         if kind in ("npy", "npz"):
-            own, values = read_arrays(path, stream, kind)
+            table = Table(*read_arrays(path, stream, kind))
         elif kind == "parquet":
-            own, values = _read_parquet(stream, id_column, exclude)
+            table = _read_parquet(stream, id_column, exclude)
         elif kind != "text":
             raise ValueError("expected .npy, .npz, Parquet, CSV, TSV, JSON or word2vec text")
         elif sources.suffix(path) == ".json":
-            own, values = _read_json(stream)
+            table = Table(*_read_json(stream))
         elif (
             sizes := re.match(rb"(\d+) (\d+)\r?\n([^\r\n]+)", stream.peek(1 << 16))
         ) and _is_word2vec(path, sizes):
-            own, values = _read_word2vec(stream, int(sizes[1]), int(sizes[2]))
+            table = Table(*_read_word2vec(stream, int(sizes[1]), int(sizes[2])))
         else:
-            own, values = _read_text(stream, id_column, exclude, comments)
+            table = _read_text(stream, id_column, exclude, comments)
+        values = table.values
         try:
             values = _checks.matrix("the table", values[:, None] if values.ndim == 1 else values)
         except TypeError as error:
             raise ValueError(str(error)) from None
-        ids = own if ids is None else ids
+        ids = table.ids if ids is None else ids
         if ids is not None and len(ids) != values.shape[0]:
             raise ValueError(f"there are {values.shape[0]} rows but {len(ids)} ids")
         if ids is not None and (repeat := node_ids.first_repeat(ids)) is not None:
             raise ValueError(f"the id {repeat!r} has more than one row")
-        return ids, values
+        return Table(ids, values, table.columns)
 
 
 def _is_word2vec(path: StrPath, sizes: re.Match[bytes]) -> bool:
@@ -317,8 +254,8 @@ def read_embeddings(path: StrPath, **options: Any) -> tuple[Array, Matrix]:
 
     Takes the options of `read_features`.
     """
-    ids, values = read_table(path, **options)
-    return np.arange(values.shape[0]) if ids is None else ids, values
+    table = read_table(path, **options)
+    return np.arange(table.values.shape[0]) if table.ids is None else table.ids, table.values
 
 
 def read_features(path: StrPath, g: GraphLike, **options: Any) -> tuple[Graph, Matrix]:
@@ -329,8 +266,14 @@ def read_features(path: StrPath, g: GraphLike, **options: Any) -> tuple[Graph, M
     Options: `ids`, the rows' ids as a sequence or a file; `id_column`, a column's name or number,
     or False; `exclude`, columns to leave out; `comments`, as for `read_graph`.
     """
-    g = as_graph(g)
-    ids, values = read_table(path, **options)
+    g, table = join_table(path, as_graph(g), **options)
+    return g, table.values
+
+
+def join_table(path: StrPath, g: Graph, **options: Any) -> tuple[Graph, Table]:
+    """The graph with every node of the table, and the table in the graph's order."""
+    table = read_table(path, **options)
+    ids, values = table.ids, table.values
     with about(path):
         ids = row_ids(values.shape[0], g.ids) if ids is None else ids
         missing = g.ids[node_ids.find(g.ids, ids) < 0]
@@ -346,4 +289,5 @@ def read_features(path: StrPath, g: GraphLike, **options: Any) -> tuple[Graph, M
             )
     g = g.with_nodes(ids)
     rows = node_ids.find(g.ids, ids)
-    return g, values if np.array_equal(rows, np.arange(len(rows))) else values[rows]
+    in_order = np.array_equal(rows, np.arange(len(rows)))
+    return g, Table(g.ids, values if in_order else values[rows], table.columns)
