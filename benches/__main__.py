@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import importlib
 
 import click
@@ -18,10 +19,11 @@ SUITES = ("walks", "knn", "files", "gralsp", "mlgcl", "embed", "scale", "gpu")
 @click.option("--only", metavar="PATTERN", default="", help="Measure only the cells that match.")
 @click.option("--cap", default=600.0, show_default=True, help="Seconds for a baseline's cell.")
 def main(suites: tuple[str, ...], quick: bool, again: str | None, only: str, cap: float) -> None:
+    # Suites that share results share a Bench, so that `again` forgets their cells just once.
+    bench = functools.cache(lambda results: Bench(results, quick, again, only, cap))
     for name in (n for s in suites for n in (("gralsp", "mlgcl") if s == "papers" else (s,))):
         suite = importlib.import_module(f"benches.{name}")
-        suite.run(Bench(getattr(suite, "RESULTS", name), quick, again, only, cap))
-        again = None if hasattr(suite, "RESULTS") else again  # the next suite shares those cells
+        suite.run(bench(getattr(suite, "RESULTS", name)))
 
 
 main()
