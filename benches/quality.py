@@ -82,15 +82,41 @@ def warm_up() -> None:
         encoders.cca_ssg(g, sp.csr_array(x), 0, encoders.Clock(60), "citeseer", sparse)
 
 
+def _link_scores(method: str, z: Any, links: Any) -> dict[str, float]:
+    from sklearn.preprocessing import normalize
+
+    from graphgait import evaluation
+
+    if method == "deepwalk":  # its vectors share a mean, which isolated nodes lack
+        linked = np.diff(links.graph.indptr)[:, None] > 0
+        z = (z - z.mean(axis=0, where=linked)) * linked
+    # GraLSP's rows have length 1. A baseline's lengths would only add noise to its ranking.
+    return evaluation.score_links(z if method in ESTIMATORS else normalize(z), links)
+
+
+def _class_scores(method: str, z: Any, x: Any, y: Any, split: Any) -> dict[str, float]:
+    """DeepWalk's embeddings are also scored beside the features, as `with_features`."""
+    from sklearn.preprocessing import normalize
+
+    from graphgait import evaluation
+
+    if method == "supervised":
+        return {
+            f"{kind}_f1": evaluation.metrics.f1_score(y[split.test], z[split.test], average=kind)
+            for kind in ("micro", "macro")
+        }
+    runs = evaluation.node_classification(z, y, split).runs
+    score = {name: values[0] for name, values in runs.items()}
+    if method == "deepwalk" and x is not None:
+        both = sp.hstack([normalize(z), normalize(x)], format="csr")
+        score["with_features"] = evaluation.node_classification(both, y, split).mean("micro_f1")
+    return score
+
+
 def cell(
     method: str, dataset: str, options: dict[str, Any], task: str, runs: int, cap: float
 ) -> Result:
-    """Run r has the seed r and split r. A baseline starts no run that would pass the cap.
-
-    DeepWalk's embeddings are also scored beside the features, as `with_features`.
-    """
-    from sklearn.preprocessing import normalize
-
+    """Run r has the seed r and split r. A baseline starts no run that would pass the cap."""
     from benches.peers import encoders
     from graphgait import evaluation
 
@@ -110,27 +136,7 @@ def cell(
             lambda a=(links.graph if links else g, x, run, clock, options): embed(method, *a)
         )
         peak = peak or memory_mb()  # before the probe has added to it
-        if links:
-            if method == "deepwalk":  # its vectors share a mean, which isolated nodes lack
-                linked = np.diff(links.graph.indptr)[:, None] > 0
-                z = (z - z.mean(axis=0, where=linked)) * linked
-            # GraLSP's rows have length 1. A baseline's lengths would only add noise to its ranking.
-            score = evaluation.score_links(z if method in ESTIMATORS else normalize(z), links)
-        elif method == "supervised":
-            score = {
-                f"{kind}_f1": evaluation.metrics.f1_score(
-                    y[split.test], z[split.test], average=kind
-                )
-                for kind in ("micro", "macro")
-            }
-        else:
-            score = {
-                name: values[0]
-                for name, values in evaluation.node_classification(z, y, split).runs.items()
-            }
-        if method == "deepwalk" and x is not None and not links:
-            both = sp.hstack([normalize(z), normalize(x)], format="csr")
-            score["with_features"] = evaluation.node_classification(both, y, split).mean("micro_f1")
+        score = _link_scores(method, z, links) if links else _class_scores(method, z, x, y, split)
         scores.append(score | {"seconds": seconds})
         no_time = 2 * time.perf_counter() - started > clock.end and method not in ESTIMATORS
         if no_time or (method == "raw" and len(splits) == 1 and not links):

@@ -100,8 +100,7 @@ def graphsage(
         x = features.fit(g, x, 300, np.random.default_rng(seed))[1]
     if with_patterns:
         x = np.hstack([x, gg.walk_distribution(g, seed=seed).per_node.toarray()])
-    torch.manual_seed(seed)
-    data = Tensors(g, np.eye(g.num_nodes) if x is None else x)
+    data = Tensors(g, np.eye(g.num_nodes) if x is None else x, seed)
     rows, edges = data.rows, data.edges
     model, rng = gnn.GraphSAGE(rows.shape[1], 100, 2, dim), np.random.default_rng(seed)
     noise = torch.tensor(np.diff(g.indptr) ** 0.75)
@@ -119,8 +118,7 @@ def graphsage(
 
 
 def dgi(g: gg.Graph, x: Any, seed: int, clock: Clock, device: str = "cpu") -> Any:
-    torch.manual_seed(seed)
-    data = Tensors(g, x, device == "cpu", device)
+    data = Tensors(g, x, seed, device == "cpu", device)
     encoder = gnn.Sequential(
         "x, e", [(gnn.GCNConv(data.width, 512, cached=True), "x, e -> x"), nn.PReLU(512)]
     )
@@ -133,11 +131,10 @@ def dgi(g: gg.Graph, x: Any, seed: int, clock: Clock, device: str = "cpu") -> An
 
 def grace(g: gg.Graph, x: Any, seed: int, clock: Clock, preset: str = "cora") -> Any:
     """The loss over all pairs is differentiated a block of rows at a time, to fit in memory."""
-    torch.manual_seed(seed)
     dim, activation, drops, tau, rate = {
         "citeseer": (256, nn.PReLU(), ((0.2, 0.3), (0.0, 0.2)), 0.9, 1e-3)
     }.get(preset, (128, nn.ReLU(), ((0.2, 0.3), (0.4, 0.4)), 0.4, 5e-4))
-    data = Tensors(g, x)
+    data = Tensors(g, x, seed)
     encoder = gnn.GCN(data.width, 2 * dim, 2, dim, act=activation)
     head = nn.Sequential(activation, nn.Linear(dim, dim), nn.ELU(), nn.Linear(dim, dim))
     partners = torch.arange(2 * g.num_nodes).roll(g.num_nodes)
@@ -171,12 +168,11 @@ def cca_ssg(
     device: str = "cpu",
 ) -> Any:
     """Its published settings for Coauthor-CS use a perceptron, which ignores the edges."""
-    torch.manual_seed(seed)
     epochs, layers, weight, drops = {
         "citeseer": (20, 1, 5e-4, (0.4, 0.0)),
         "cs": (50, 2, 1e-3, (0.0, 0.2)),
     }.get(preset, (50, 2, 1e-3, (0.4, 0.1)))
-    data = Tensors(g, x, sparse, device)
+    data = Tensors(g, x, seed, sparse, device)
     model = (
         _Perceptron([data.width, 512, 512]) if preset == "cs" else gnn.GCN(data.width, 512, layers)
     ).to(device)
@@ -205,8 +201,7 @@ def supervised(
 
     Coauthor-CS keeps its counts: scaled down, they are too weak for Cora's weight decay.
     """
-    torch.manual_seed(seed)
-    data = Tensors(g, x, scaled=preset != "cs")
+    data = Tensors(g, x, seed, scaled=preset != "cs")
     y, classes = torch.from_numpy(y).long(), int(y.max()) + 1
     if kind == "gcn":
         drop, rate, epochs, edges = 0.5, 0.01, 200, data.edges

@@ -21,12 +21,19 @@ class Tensors:
     """With `sparse`, counts and the adjacency are CSR tensors: the same numbers in less time.
 
     With `scaled`, counts sum to 1 in each row, as in these methods' own code. Self-loops are
-    dropped, since each layer adds its own.
+    dropped, since each layer adds its own. `seed` seeds torch, for the model's weights too.
     """
 
     def __init__(
-        self, g: gg.Graph, x: Any, sparse: bool = True, device: str = "cpu", scaled: bool = True
+        self,
+        g: gg.Graph,
+        x: Any,
+        seed: int,
+        sparse: bool = True,
+        device: str = "cpu",
+        scaled: bool = True,
     ) -> None:
+        torch.manual_seed(seed)
         x = sp.eye_array(g.num_nodes, format="csr") if x is None else x
         self.x = (normalize(x, "l1") if scaled and sp.issparse(x) else x).astype(np.float32)
         self.sparse, self.device, self.width = sparse, device, x.shape[1]
