@@ -1,13 +1,22 @@
-# The environment is several GB, mostly torch. Set VENV to keep it elsewhere and share it.
+# Each job has an environment of its own, named after VENV, that holds exactly what pyproject.toml
+# declares for it. The tests' is several GB, mostly torch. Set VENV to keep them elsewhere.
 VENV ?= .venv
 PYTHON ?= python3
 
 ENV := $(abspath $(VENV))
-RUN := PATH="$(ENV)/bin:$$PATH" VIRTUAL_ENV="$(ENV)"
-EXTRAS := $(addprefix --extra=,train plot parquet ray dev)
-PECANPY := $(ENV)-pecanpy
+TOOLS := $(ENV)-tools
+in = PATH="$(1)/bin:$(TOOLS)/bin:$$PATH" VIRTUAL_ENV="$(1)"
+RUN := $(call in,$(ENV))
 
-.PHONY: demo test lint format build dist check-dist bench bench-env
+# $(call install,environment,uv options). --exact removes whatever is not declared.
+define install
+	test -e "$(1)/bin/python" || $(PYTHON) -m venv --without-pip "$(1)"
+	$(call in,$(1)) uv pip install --quiet --exact --compile-bytecode -r pyproject.toml $(2)
+	$(call in,$(1)) maturin develop --quiet --release --uv
+endef
+extras = $(addprefix --extra=,$(1))
+
+.PHONY: demo test test-oldest lint format build dist check-dist bench bench-env
 
 demo: build
 	$(RUN) graphgait demo
@@ -15,6 +24,11 @@ demo: build
 test: build
 	cargo test --locked -p graphgait-core
 	$(RUN) pytest
+
+# The quick tests, with each dependency at the lowest version that pyproject.toml allows.
+test-oldest: $(TOOLS)/.ready
+	$(call install,$(ENV)-oldest,--resolution=lowest-direct $(call extras,train plot parquet test))
+	$(call in,$(ENV)-oldest) pytest -m "not slow" --ignore tests/test_cluster.py
 
 lint: build
 	cargo fmt --check
@@ -24,33 +38,40 @@ lint: build
 	$(RUN) mypy
 	$(RUN) python -m mypy.stubtest graphgait._native --mypy-config-file pyproject.toml
 
-format: $(ENV)/.ready
+format: build
 	cargo fmt
 	$(RUN) ruff format
 
-$(ENV)/.ready:
-	$(PYTHON) -m venv "$(ENV)"
-	$(RUN) python -m pip install --quiet "maturin>=1.9,<2" uv
+$(TOOLS)/.ready:
+	$(PYTHON) -m venv "$(TOOLS)"
+	"$(TOOLS)/bin/python" -m pip install --quiet "maturin>=1.9,<2" uv
 	touch "$@"
 
 # Quick when nothing has changed. It also points a shared environment at this checkout.
-build: $(ENV)/.ready
-	$(RUN) uv pip install --quiet --compile-bytecode -r pyproject.toml $(EXTRAS)
-	$(RUN) maturin develop --quiet --release --uv
+build: $(TOOLS)/.ready
+	$(call install,$(ENV),$(call extras,train plot parquet ray test lint))
 
-dist: $(ENV)/.ready
+dist: $(TOOLS)/.ready
 	rm -rf dist
-	$(RUN) maturin build --release --sdist --out dist
-
-# torch-cluster compiles for about ten minutes; pip then keeps its wheel. PecanPy needs NumPy 1.
-bench-env: build
-	$(RUN) uv pip install --quiet -r pyproject.toml --extra bench setuptools wheel
-	$(RUN) python -m pip install --quiet --no-build-isolation torch-cluster
-	$(PYTHON) -m venv "$(PECANPY)"
-	"$(PECANPY)/bin/pip" install --quiet pecanpy "numpy<2"
-
-bench: bench-env
-	$(RUN) PECANPY_PYTHON="$(PECANPY)/bin/python" python -m benches $(SUITES)
+	"$(TOOLS)/bin/maturin" build --release --sdist --out dist
 
 check-dist: dist
 	bash tests/installs.sh "$(PYTHON)" dist/*.whl
+
+bench-env: $(TOOLS)/.ready $(ENV)-pecanpy/.ready $(ENV)-pyg/.ready
+	$(call install,$(ENV)-bench,$(call extras,train plot parquet bench))
+
+# PecanPy needs NumPy 1.
+$(ENV)-pecanpy/.ready: $(TOOLS)/.ready
+	$(PYTHON) -m venv --without-pip "$(@D)"
+	$(call in,$(@D)) uv pip install --quiet pecanpy "numpy<2"
+	touch "$@"
+
+# PyG's compiled walkers have builds on conda-forge, and none on PyPI.
+$(ENV)-pyg/.ready:
+	micromamba create --yes --quiet -p "$(@D)" -c conda-forge \
+		python=3.11 "pytorch=*=cpu*" pytorch_cluster pyg-lib pytorch_geometric
+	touch "$@"
+
+bench: bench-env
+	$(call in,$(ENV)-bench) python -m benches $(SUITES)
