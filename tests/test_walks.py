@@ -1,5 +1,8 @@
+import hashlib
+import json
 from collections import Counter
 from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -193,3 +196,42 @@ def test_a_result_beyond_memory_is_refused_with_its_size(each):
     with pytest.raises(MemoryError, match=r"\d GB.*iter_walks"):
         gg.random_walks(GRAPHS["plain"], walks_per_node=each)
     assert next(gg.iter_walks(GRAPHS["plain"], walks_per_node=10**12, batch_size=5)).shape == (5, 8)
+
+
+@pytest.mark.parametrize(("p", "q"), [(1, 2000), (500, 1e6), (1e6, 1e4)])
+@pytest.mark.parametrize(("directed", "weighted"), list(product((False, True), repeat=2)))
+def test_the_law_holds_at_a_hub_with_a_huge_q(directed, weighted, p, q):
+    """Node 0 is the hub. The walks start at 1, which shares 2 and 3 with it, and has a loop."""
+    edges = [(0, 0), (1, 0), (1, 1), (1, 2), (1, 3), *((0, leaf) for leaf in range(1, 1500))]
+    weights = np.random.default_rng(0).integers(1, 4, len(edges)) if weighted else None
+    g = gg.Graph.from_edges(*np.transpose(edges), weights, directed)
+    walks = gg.random_walks(g, 3, 100_000, [1], p, q, seed=0)
+    assert_follows(walks, oracles.walk_law(g, 1, 3, p, q))
+    found = gg.walk_distribution(g, 3, 30_000, [1], p, q, seed=0)
+    counts = dict(zip(map(tuple, found.patterns.tolist()), found.graph_mean * 30_000, strict=True))
+    assert_follows(+Counter(counts), oracles.pattern_law(g, 1, 3, p, q))
+
+
+def test_a_huge_q_does_not_scan_a_hub_at_each_visit():
+    """Scanning would take 10¹² steps, which the time-out would end."""
+    leaves = np.arange(1, 1_000_001)
+    walks = gg.random_walks(gg.Graph.from_edges(0 * leaves, leaves), 3, 1, leaves, q=1e6, seed=0)
+    assert np.mean(walks[:, 2] == leaves) == pytest.approx(0.5, abs=0.005)
+
+
+RELEASED = json.loads((Path(__file__).parent / "stored" / "walks-v1.json").read_text())
+
+
+@pytest.mark.parametrize("case", RELEASED)
+def test_seeded_walks_are_those_of_the_first_release(case, at_every_level):
+    directed, weighted, p, q = map(float, case.split())
+    edge = np.arange(9000)
+    ends = np.where(edge < 3000, 0, edge * 7919 % 2003), edge * 104729 % 3001
+    g = gg.Graph.from_edges(*ends, edge % 9 if weighted else None, bool(directed))
+
+    def digest():
+        walks = gg.random_walks(g, 12, 2, p=p, q=q, seed=7)
+        patterns = gg.walk_distribution(g, 5, 2, p=p, q=q, seed=7).per_node.indices
+        return hashlib.sha256(walks.tobytes() + patterns.astype("i4").tobytes()).hexdigest()[:16]
+
+    assert set(at_every_level(digest)) == {RELEASED[case]}

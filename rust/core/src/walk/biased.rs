@@ -4,7 +4,8 @@
 //! going back, 1 for a neighbour of the previous node, `1/q` for any other. Where `1/p` stands
 //! above the other two, its excess is drawn separately, so a small `p` causes no rejections.
 //! A walker that is rejected too often scans its row instead. Both ways give the same law, so
-//! their mixture does too, and a step never costs much more than the scan.
+//! their mixture does too, and a step never costs much more than the scan. With a huge `q` that
+//! scan would come at every visit to a hub, so there [`Bias::split`] comes first.
 
 use std::hint::select_unpredictable as select;
 
@@ -85,6 +86,42 @@ impl Searches {
         let offset = matches.trailing_zeros() as usize;
         (offset < len, start + offset)
     }
+}
+
+/// From this `q` on, a step that has been rejected [`SPLIT_ROUND`] times is split. Below it, a
+/// step takes about `q` rounds at most. Both numbers are part of what a seed means.
+const SPLIT_Q: f64 = 1000.0;
+const SPLIT_ROUND: usize = 256;
+
+/// Draws one of the nodes that it is offered, by weight. The first whose running total passes a
+/// fresh random share of that total is kept until the next one does: one draw a replacement.
+struct Reservoir {
+    chosen: u32,
+    total: f64,
+    bar: f64,
+}
+
+impl Reservoir {
+    const EMPTY: Self = Self { chosen: NONE, total: 0.0, bar: 0.0 };
+
+    #[inline(always)]
+    fn offer(&mut self, node: u32, weight: f64, stream: &mut Stream) {
+        self.total += weight;
+        if self.total > self.bar {
+            (self.chosen, self.bar) = (node, self.total / (1.0 - stream.unit()));
+        }
+    }
+}
+
+/// Drops the nodes below `node` from the front of a row, and says whether `node` comes next.
+#[inline(always)]
+fn gallop(row: &mut &[u32], node: u32) -> bool {
+    let mut reach = 1;
+    while reach < row.len() && row[reach - 1] < node {
+        reach *= 2;
+    }
+    *row = &row[row[..reach.min(row.len())].partition_point(|&v| v < node)..];
+    row.first() == Some(&node)
 }
 
 /// A search ends with one vector comparison over this many arcs.
@@ -173,15 +210,22 @@ impl Bias {
             if round >= 8 {
                 for i in 0..std::mem::take(&mut pending.len) {
                     let lane = pending.lanes[i] % LANES;
-                    let tired = round >= 8 + spans[lane].1 / 4;
-                    if tired {
-                        let stream = &mut batch.streams[lane];
-                        batch.nodes[lane] = self.scan(steps, previous[lane], current[lane], stream);
+                    let (from, at) = (previous[lane], current[lane]);
+                    let stream = &mut batch.streams[lane];
+                    let settled = if round >= 8 + spans[lane].1 / 4 {
+                        Some(self.scan(steps, from, at, stream))
+                    } else if round == SPLIT_ROUND && self.far < 1.0 / SPLIT_Q {
+                        self.split::<WEIGHTED, SKIP>(steps, from, at, stream)
+                    } else {
+                        None
+                    };
+                    if let Some(next) = settled {
+                        batch.nodes[lane] = next;
                         if spans[lane].1 > 1024 {
                             exec.check()?;
                         }
                     }
-                    pending.push_if(lane, !tired);
+                    pending.push_if(lane, settled.is_none());
                 }
                 if round % 1024 == 0 {
                     exec.check()?;
@@ -253,26 +297,59 @@ impl Bias {
         let graph = steps.graph;
         let largest = steps.alias.map_or(1.0, |alias| alias.totals[current as usize][0]);
         let mut around = &steps.indices[graph.row(previous as usize)];
-        // The first arc whose running total passes a fresh random share of that total is kept
-        // until the next one does: a weighted reservoir, with one draw for each replacement.
-        let (mut chosen, mut total, mut bar) = (NONE, 0.0, 0.0);
+        let mut reservoir = Reservoir::EMPTY;
         for arc in graph.row(current as usize) {
             let next = steps.indices[arc];
             if next == current && steps.skips_loops() {
                 continue;
             }
-            let mut reach = 1;
-            while reach < around.len() && around[reach - 1] < next {
-                reach *= 2;
-            }
-            around = &around[around[..reach.min(around.len())].partition_point(|&v| v < next)..];
-            let near = select(around.first() == Some(&next), self.near, self.far);
+            let near = select(gallop(&mut around, next), self.near, self.far);
             let bias = select(next == previous, self.back, near);
-            total += bias * graph.weights().map_or(1.0, |w| w[arc] / largest);
-            if total > bar {
-                (chosen, bar) = (next, total / (1.0 - stream.unit()));
+            reservoir.offer(next, bias * graph.weights().map_or(1.0, |w| w[arc] / largest), stream);
+        }
+        reservoir.chosen
+    }
+
+    /// One step where `far` is below `near`, in time about linear in the *previous* node's degree.
+    ///
+    /// Every arc has the bias `far`, which is a first-order step. What the way back and the shared
+    /// neighbours have beyond that is summed arc by arc. If the way back has less than `far`, it is
+    /// rejected now and then; `None` means that this happened too often.
+    #[inline(never)]
+    fn split<const WEIGHTED: bool, const SKIP: bool>(
+        &self,
+        steps: &Steps,
+        previous: u32,
+        current: u32,
+        stream: &mut Stream,
+    ) -> Option<u32> {
+        let graph = steps.graph;
+        let (arcs, span) = (graph.row(current as usize), steps.span::<SKIP>(current));
+        let [largest, total] =
+            steps.alias.map_or([1.0, span.1 as f64], |alias| alias.totals[current as usize]);
+        let weight = |arc: usize| graph.weights().map_or(1.0, |w| w[arc] / largest);
+
+        let mut beyond = Reservoir::EMPTY;
+        let mut row = &steps.indices[arcs.clone()];
+        if let Ok(place) = row.binary_search(&previous) {
+            let extra = (self.back - self.far).max(0.0);
+            beyond.offer(previous, extra * weight(arcs.start + place), stream);
+        }
+        for &shared in &steps.indices[graph.row(previous as usize)] {
+            let counts = shared != previous && !(SKIP && shared == current);
+            if counts && gallop(&mut row, shared) {
+                beyond.offer(shared, (self.near - self.far) * weight(arcs.end - row.len()), stream);
             }
         }
-        chosen
+        for _ in 0..SPLIT_ROUND {
+            if stream.unit() * (beyond.total + self.far * total) < beyond.total {
+                return Some(beyond.chosen);
+            }
+            let next = steps.follow::<WEIGHTED, SKIP>(current, choose(span, stream.draw()));
+            if next != previous || stream.unit() * self.far < self.back {
+                return Some(next);
+            }
+        }
+        None
     }
 }
