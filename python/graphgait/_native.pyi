@@ -25,12 +25,14 @@ __all__ = [
     "Walks",
     "__version__",
     "anonymize",
+    "available_threads",
     "checksum",
     "ensure_memory",
     "force_simd",
     "gated_sum",
     "knn",
     "knn_sparse",
+    "memory_capacity",
     "order_ids",
     "parse_number",
     "pattern_count",
@@ -117,6 +119,8 @@ class Names:
     ) -> None: ...
 
 def ensure_memory(bytes: float, what: str) -> None: ...
+def memory_capacity() -> float: ...
+def available_threads() -> int: ...
 def simd_levels() -> list[str]: ...
 def force_simd(level: str) -> None: ...
 def anonymize(walks: _Array, threads: int | None) -> _Array: ...

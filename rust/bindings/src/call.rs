@@ -57,6 +57,18 @@ pub fn ensure_memory(bytes: f64, what: &str) -> PyResult<()> {
     memory::ensure(bytes, "").map_err(|error| PyMemoryError::new_err(format!("{what}{error}")))
 }
 
+/// The bytes that this process may use.
+#[pyfunction]
+pub fn memory_capacity() -> f64 {
+    memory::capacity()
+}
+
+/// The cores that this process may use.
+#[pyfunction]
+pub fn available_threads() -> usize {
+    graphgait_core::available_threads()
+}
+
 #[pyfunction]
 pub fn simd_levels() -> Vec<&'static str> {
     simd::available()

@@ -17,7 +17,7 @@ mod _native {
     use graphgait_core::limits;
 
     #[pymodule_export]
-    use crate::call::{ensure_memory, force_simd, simd_levels};
+    use crate::call::{available_threads, ensure_memory, force_simd, memory_capacity, simd_levels};
     #[pymodule_export]
     use crate::graph::Csr;
     #[pymodule_export]

@@ -30,7 +30,8 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-fn available_threads() -> usize {
+/// The cores that this process may use, by its affinity and its control group.
+pub fn available_threads() -> usize {
     // Asking costs more than a small call does. An atomic, unlike a lock, is safe across fork.
     static COUNT: AtomicUsize = AtomicUsize::new(0);
     if COUNT.load(Relaxed) == 0 {

@@ -22,7 +22,7 @@ pub mod text;
 pub mod walk;
 
 pub use error::{Error, Result};
-pub use exec::Exec;
+pub use exec::{Exec, available_threads};
 
 /// Stands for "no node": the padding after a dead end, which Python reads as -1.
 pub const NONE: u32 = u32::MAX;

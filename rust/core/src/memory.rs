@@ -2,7 +2,9 @@
 
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
+use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use bytemuck::{Pod, Zeroable};
 use memmap2::Mmap;
@@ -12,15 +14,33 @@ use crate::{Error, Result};
 /// Smaller requests skip the question of how much memory there is.
 const LARGE: f64 = (256 << 20) as f64;
 
-fn capacity() -> f64 {
+/// The bytes that this process may use: the machine's, or those of its control group.
+pub fn capacity() -> f64 {
     let mut system = sysinfo::System::new();
     system.refresh_memory();
-    let machine = system.total_memory();
-    let container = system.cgroup_limits().map_or(machine, |c| c.total_memory);
-    match machine.min(container) {
+    let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+    let limit = group_limit(&groups, Path::new("/sys/fs/cgroup")).unwrap_or(u64::MAX);
+    match system.total_memory().min(limit) {
         0 => isize::MAX as f64,
         bytes => bytes as f64,
     }
+}
+
+/// The lowest memory limit of the listed control groups and of those above them. A container sets
+/// its limit at the root, but Slurm and systemd set theirs further down.
+fn group_limit(groups: &str, mount: &Path) -> Option<u64> {
+    let limit_of = |line: &str| {
+        let (_, line) = line.split_once(':')?;
+        let (controllers, group) = line.split_once(":/")?;
+        let (mount, file) = match controllers {
+            "" => (mount.to_owned(), "memory.max"),
+            "memory" => (mount.join("memory"), "memory.limit_in_bytes"),
+            _ => return None,
+        };
+        let read = |group: &Path| std::fs::read_to_string(mount.join(group).join(file)).ok();
+        Path::new(group).ancestors().filter_map(|group| read(group)?.trim().parse().ok()).min()
+    };
+    groups.lines().filter_map(limit_of).min()
 }
 
 /// Refuses a size that the machine cannot hold. The allocator would often grant it, and the
@@ -100,28 +120,67 @@ impl<T: Pod> Deref for Buffer<T> {
     }
 }
 
-/// An array that several threads write, each in parts of its own that form no regular pattern.
-pub(crate) struct Shared<'a, T> {
+/// Rows that several threads write, in no regular pattern. Each row is handed out once.
+pub(crate) struct RowsOnce<'a, T> {
     start: *mut T,
-    len: usize,
+    width: usize,
+    taken: Vec<AtomicBool>,
     borrow: PhantomData<&'a mut [T]>,
 }
 
-// SAFETY: `part` is the only access, and its callers keep the threads apart.
-unsafe impl<T: Send> Sync for Shared<'_, T> {}
+// SAFETY: `take` is the only access, and it gives each row to one thread.
+unsafe impl<T: Send> Sync for RowsOnce<'_, T> {}
 
-impl<'a, T> Shared<'a, T> {
-    pub(crate) fn new(array: &'a mut [T]) -> Self {
-        Self { start: array.as_mut_ptr(), len: array.len(), borrow: PhantomData }
+impl<'a, T> RowsOnce<'a, T> {
+    pub(crate) fn new(array: &'a mut [T], width: usize) -> Self {
+        let taken = (0..array.len() / width).map(|_| AtomicBool::new(false)).collect();
+        Self { start: array.as_mut_ptr(), width, taken, borrow: PhantomData }
     }
 
-    /// # Safety
-    /// No other live part may overlap this one.
-    #[expect(clippy::mut_from_ref)]
+    /// # Panics
+    /// If the row does not exist, or has been taken before.
     #[inline(always)]
-    pub(crate) unsafe fn part(&self, start: usize, len: usize) -> &mut [T] {
-        assert!(start <= self.len && len <= self.len - start);
-        // SAFETY: in bounds by the assertion, and exclusive by the caller's promise.
-        unsafe { std::slice::from_raw_parts_mut(self.start.add(start), len) }
+    pub(crate) fn take(&self, row: usize) -> &'a mut [T] {
+        assert!(!self.taken[row].swap(true, Relaxed), "row {row} is written twice");
+        // SAFETY: the row has a flag, so it is in bounds, and only one caller finds it unset.
+        unsafe { std::slice::from_raw_parts_mut(self.start.add(row * self.width), self.width) }
+    }
+
+    /// How many rows nobody has taken.
+    pub(crate) fn left(&self) -> usize {
+        self.taken.iter().filter(|taken| !taken.load(Relaxed)).count()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_lowest_limit_above_the_process_counts() {
+        let mount = std::env::temp_dir().join(format!("graphgait-groups-{}", std::process::id()));
+        for (file, limit) in [
+            ("slurm/job/step/memory.max", "max\n"),
+            ("slurm/job/memory.max", "4000\n"),
+            ("slurm/memory.max", "9000\n"),
+            ("other/memory.max", "1\n"),
+            ("memory/memory.limit_in_bytes", "7000\n"),
+        ] {
+            std::fs::create_dir_all(mount.join(file).parent().unwrap()).unwrap();
+            std::fs::write(mount.join(file), limit).unwrap();
+        }
+        assert_eq!(group_limit("0::/slurm/job/step\n", &mount), Some(4000));
+        assert_eq!(group_limit("5:cpu:/other\n4:memory:/docker/unseen\n", &mount), Some(7000));
+        assert_eq!(group_limit("0::/\n", &mount), None);
+        std::fs::remove_dir_all(mount).unwrap();
+    }
+
+    #[test]
+    #[should_panic(expected = "row 1 is written twice")]
+    fn a_row_is_handed_out_once() {
+        let mut array = [0; 6];
+        let rows = RowsOnce::new(&mut array, 2);
+        assert_eq!((rows.take(1).len(), rows.left()), (2, 2));
+        rows.take(1);
     }
 }

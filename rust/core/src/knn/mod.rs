@@ -22,7 +22,7 @@ pub use sparse::knn_sparse;
 
 use crate::error::require;
 use crate::limits::MAX_NODES;
-use crate::memory::{Shared, zeroed};
+use crate::memory::{RowsOnce, zeroed};
 use crate::products::Dense;
 use crate::{Exec, Result, narrow, single};
 use space::{Rows, Space};
@@ -143,12 +143,10 @@ pub fn knn<T: Real>(
         exec,
     };
     let blanks = &census.blank[..k.min(census.blank.len())];
-    let (indices, scores) = (Shared::new(&mut result.indices), Shared::new(&mut result.scores));
+    let indices = RowsOnce::new(&mut result.indices, k);
+    let scores = RowsOnce::new(&mut result.scores, k);
     let write = |row: u32, ranked: &[Ranked]| {
-        let at = row as usize * k;
-        // SAFETY: each row is written once: it is either searched or blank, and a search
-        // finishes each of its rows once.
-        unsafe { write_row(ranked, metric, indices.part(at, k), scores.part(at, k)) }
+        write_row(ranked, metric, indices.take(row as usize), scores.take(row as usize))
     };
     let finish = |row: u32, ranked: &mut Vec<Ranked>| {
         if !blanks.is_empty() {
@@ -170,6 +168,7 @@ pub fn knn<T: Real>(
         let others = (0..=narrow(k)).filter(|&other| other != row);
         write(row, &others.map(|other| Ranked::new(0.0, other)).collect::<Vec<_>>())?;
     }
+    assert_eq!(indices.left(), census.copies.len(), "a row was left without neighbours");
     for &[copy, original] in &census.copies {
         let from = original as usize * k..(original as usize + 1) * k;
         result.indices.copy_within(from.clone(), copy as usize * k);
