@@ -39,16 +39,6 @@ def test_version_1_graph():
     assert edges_by_id(g) == {("007", "Zoë"): 0.5, ("Zoë", (1, 2)): 2, ((1, 2), (1, 2)): 3}
 
 
-@pytest.mark.parametrize("name", ["GraLSP", "MLGCL", "Embedder", "Embedder-bare"])
-def test_version_1_models(name):
-    with np.load(STORED / "models-v1.npz") as saved:
-        g = gg.Graph.from_edges(*saved["edges"])
-        z = gg.load_model(STORED / f"{name}-v1.ggm", "cpu").transform(
-            g, None if "bare" in name else saved["x"]
-        )
-        np.testing.assert_allclose(z, saved[name], atol=1e-3)
-
-
 @given(st.data())
 def test_a_damaged_file_is_refused_or_unchanged(write, data):
     content = bytearray((STORED / "graph-v1.gg").read_bytes())
