@@ -13,11 +13,15 @@ _Dialect: TypeAlias = tuple[int | None, bool]
 _Row: TypeAlias = tuple[int, list[str], bool]
 _Ids: TypeAlias = _Array | list[str]
 
+_Coded: TypeAlias = tuple[_Ids, _Array]
+
 __all__ = [
+    "BLANKS",
     "MAX_LINE_BYTES",
     "MAX_NODES",
     "MAX_PATTERN_LENGTH",
     "MAX_WALK_LENGTH",
+    "CellError",
     "Csr",
     "Names",
     "Stored",
@@ -27,6 +31,7 @@ __all__ = [
     "anonymize",
     "available_threads",
     "checksum",
+    "closure",
     "ensure_memory",
     "force_simd",
     "gated_sum",
@@ -35,6 +40,7 @@ __all__ = [
     "memory_capacity",
     "order_ids",
     "parse_number",
+    "partition",
     "pattern_count",
     "pattern_triples",
     "patterns",
@@ -42,16 +48,19 @@ __all__ = [
     "relabel",
     "sample_arcs",
     "simd_levels",
+    "smooth",
     "sparse_times_dense",
-    "unguarded",
     "write_arrays",
 ]
 
 __version__: str
+BLANKS: list[str]
 MAX_NODES: int
 MAX_WALK_LENGTH: int
 MAX_PATTERN_LENGTH: int
 MAX_LINE_BYTES: int
+
+class CellError(ValueError): ...
 
 @final
 class Csr:
@@ -107,9 +116,10 @@ class Text:
     def __new__(cls, stream: Any) -> Self: ...
     def head(self, size: int) -> str: ...
     def preview(self, dialect: _Dialect, limit: int) -> list[_Row]: ...
-    def rows(self, dialect: _Dialect, first_line: int) -> list[_Row]: ...
-    def table(self, layout: Any) -> tuple[_Ids, _Array, _Array, _Row | None]: ...
-    def graph(self, layout: Any, directed: bool) -> tuple[Csr, _Ids, int, _Row | None]: ...
+    def table(self, layout: Any) -> tuple[_Coded, list[_Coded], _Array, _Array, _Row | None]: ...
+    def graph(
+        self, layout: Any, directed: bool
+    ) -> tuple[Csr, _Ids, int, list[int], _Row | None]: ...
 
 @final
 class Names:
@@ -138,6 +148,18 @@ def knn_sparse(
     x: _Sparse, k: int, metric: _Metric, threads: int | None, progress: _Progress
 ) -> tuple[_Array, _Array]: ...
 def sparse_times_dense(a: _Sparse, x: _Array, threads: int | None) -> _Array: ...
+def smooth(
+    step: tuple[Csr, _Array | None, _Array, _Array],
+    signal: tuple[_Array, _Array] | _Array,
+    width: int,
+    weights: Sequence[float],
+    threads: int | None,
+    progress: _Progress,
+) -> _Array: ...
+def partition(
+    graph: Csr, values: _Array | None, degrees: _Array, most: int, seed: int, threads: int | None
+) -> _Array: ...
+def closure(graph: Csr, threads: int | None) -> _Array: ...
 def gated_sum(
     a: tuple[_Array, _Array],
     b: tuple[_Array, _Array],
@@ -154,6 +176,5 @@ def sample_arcs(
 def relabel(targets: _Array, members: _Array) -> tuple[_Array, _Array]: ...
 def write_arrays(path: PathLike[str], description: str, arrays: Sequence[_Raw]) -> None: ...
 def checksum(description: str, arrays: Sequence[_Raw]) -> str: ...
-def order_ids(names: Sequence[str]) -> tuple[_Ids, _Array]: ...
+def order_ids(columns: Sequence[_Ids | tuple[_Array, _Array]]) -> _Coded: ...
 def parse_number(field: str, decimal_comma: bool) -> float | None: ...
-def unguarded(id: str) -> str: ...

@@ -7,8 +7,16 @@ use graphgait_core::{Error, Exec, Result, memory, simd};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
+pyo3::create_exception!(
+    graphgait._native,
+    CellError,
+    PyValueError,
+    "A field that should be a number is not. The arguments are the message and the column."
+);
+
 pub fn to_python(error: Error) -> PyErr {
     match error {
+        Error::Line { column: Some(column), .. } => CellError::new_err((error.to_string(), column)),
         Error::Invalid(_) | Error::Line { .. } => PyValueError::new_err(error.to_string()),
         Error::TooLarge { .. } => PyMemoryError::new_err(error.to_string()),
         Error::Interrupted => PyKeyboardInterrupt::new_err(()),

@@ -6,6 +6,7 @@ mod call;
 mod graph;
 mod knn;
 mod store;
+mod structure;
 mod text;
 mod training;
 mod walks;
@@ -17,7 +18,9 @@ mod _native {
     use graphgait_core::limits;
 
     #[pymodule_export]
-    use crate::call::{available_threads, ensure_memory, force_simd, memory_capacity, simd_levels};
+    use crate::call::{
+        CellError, available_threads, ensure_memory, force_simd, memory_capacity, simd_levels,
+    };
     #[pymodule_export]
     use crate::graph::Csr;
     #[pymodule_export]
@@ -25,7 +28,9 @@ mod _native {
     #[pymodule_export]
     use crate::store::{Stored, checksum, write_arrays};
     #[pymodule_export]
-    use crate::text::{Names, Text, order_ids, parse_number, unguarded};
+    use crate::structure::{closure, partition, smooth};
+    #[pymodule_export]
+    use crate::text::{Names, Text, order_ids, parse_number};
     #[pymodule_export]
     use crate::training::{
         gated_sum, pattern_triples, receptive_terms, relabel, sample_arcs, sparse_times_dense,
@@ -36,6 +41,8 @@ mod _native {
     #[pymodule_export]
     #[expect(non_upper_case_globals)]
     const __version__: &str = env!("CARGO_PKG_VERSION");
+    #[pymodule_export]
+    const BLANKS: [&str; 16] = graphgait_core::text::BLANKS;
     #[pymodule_export]
     const MAX_NODES: usize = limits::MAX_NODES;
     #[pymodule_export]

@@ -1,7 +1,7 @@
 use std::io::Read;
 
 use graphgait_core::Error;
-use graphgait_core::text::{self, Comments, Dialect, Ids, Layout, Row, Source};
+use graphgait_core::text::{self, Column, Comments, Dialect, Ids, Layout, Row, Source};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList};
@@ -43,26 +43,31 @@ struct LayoutIn {
     first_line: usize,
     fields: [usize; 2],
     ids: Vec<usize>,
+    texts: Vec<usize>,
     numbers: Vec<usize>,
+    tag: Option<String>,
+    skip_unnamed: bool,
+    weights: bool,
     decimal_comma: bool,
     header: Vec<String>,
     doubt_marked: bool,
 }
 
 impl LayoutIn {
-    fn into_layout(self, weights: bool) -> Layout {
-        let Self { dialect, first_line, fields, ids, numbers, decimal_comma, header, doubt_marked } =
-            self;
+    fn into_layout(self) -> Layout {
         Layout {
-            dialect: to_dialect(dialect),
-            first_line,
-            fields,
-            ids,
-            numbers,
-            weights,
-            decimal_comma,
-            header,
-            doubt_marked,
+            dialect: to_dialect(self.dialect),
+            first_line: self.first_line,
+            fields: self.fields,
+            ids: self.ids,
+            texts: self.texts,
+            numbers: self.numbers,
+            tag: self.tag,
+            skip_unnamed: self.skip_unnamed,
+            weights: self.weights,
+            decimal_comma: self.decimal_comma,
+            header: self.header,
+            doubt_marked: self.doubt_marked,
         }
     }
 }
@@ -75,7 +80,15 @@ fn ids_out(py: Python<'_>, ids: Ids) -> PyResult<Bound<'_, PyAny>> {
     })
 }
 
-type TableOut<'py> = (Bound<'py, PyAny>, Out<'py, i32>, Out<'py, f64>, Option<RowOut>);
+/// Distinct ids, and each entry's number among them.
+type Coded<'py> = (Bound<'py, PyAny>, Out<'py, i32>);
+
+fn coded(py: Python<'_>, (ids, numbers): (Ids, Vec<u32>)) -> PyResult<Coded<'_>> {
+    Ok((ids_out(py, ids)?, vector(py, numbers)))
+}
+
+type TableOut<'py> = (Coded<'py>, Vec<Coded<'py>>, Out<'py, f64>, Out<'py, i64>, Option<RowOut>);
+type GraphOut<'py> = (Csr, Bound<'py, PyAny>, usize, [u32; 2], Option<RowOut>);
 
 /// A text file that can be previewed, and then read once.
 #[pyclass(module = "graphgait._native")]
@@ -112,63 +125,68 @@ impl Text {
         Ok(rows.into_iter().map(row_out).collect())
     }
 
-    fn rows(
-        &mut self,
-        py: Python,
-        dialect: (Option<u8>, bool),
-        first_line: usize,
-    ) -> PyResult<Vec<RowOut>> {
-        let source = self.take()?;
-        let rows = call(py, None, |exec| source.rows(to_dialect(dialect), first_line, exec))?;
-        Ok(rows.into_iter().map(row_out).collect())
-    }
-
-    /// The ids, each row's numbers among them, the values, and the first doubtful comment.
+    /// The ids, the columns of text, the numbers, the lines and lengths of ragged rows, and the
+    /// first doubtful comment.
     fn table<'py>(&mut self, py: Python<'py>, layout: LayoutIn) -> PyResult<TableOut<'py>> {
         let source = self.take()?;
-        let table = call(py, None, |exec| layout.into_layout(false).read(source, exec))?;
+        let table = call(py, None, |exec| layout.into_layout().read(source, exec))?;
         Ok((
-            ids_out(py, table.ids)?,
-            vector(py, table.nodes),
+            coded(py, (table.ids, table.nodes))?,
+            table.texts.into_iter().map(|column| coded(py, column)).collect::<PyResult<_>>()?,
             vector(py, table.numbers),
+            vector(py, table.rows.into_flattened()),
             table.doubtful.map(row_out),
         ))
     }
 
-    /// The graph, its ids, the number of edges listed, and the first doubtful comment.
+    /// The graph, its ids, the number of edges listed, the highest node of each end if there are
+    /// weights, and the first doubtful comment.
     fn graph<'py>(
         &mut self,
         py: Python<'py>,
         layout: LayoutIn,
         directed: bool,
-    ) -> PyResult<(Csr, Bound<'py, PyAny>, usize, Option<RowOut>)> {
-        let (source, layout) = (self.take()?, layout.into_layout(true));
-        let (graph, table, listed) = call(py, None, |exec| {
+    ) -> PyResult<GraphOut<'py>> {
+        let (source, layout) = (self.take()?, layout.into_layout());
+        let weighted = !layout.numbers.is_empty();
+        let (graph, table, listed, highest) = call(py, None, |exec| {
             let mut table = layout.read(source, exec)?;
             let listed = table.nodes.len() / 2;
-            let graph = table
-                .take_edges(!layout.numbers.is_empty())?
-                .build(direction(Some(directed)), exec)?;
-            Ok((graph, table, listed))
+            let highest = if weighted { table.highest_ends() } else { [0; 2] };
+            let graph = table.take_edges(weighted)?.build(direction(Some(directed)), exec)?;
+            Ok((graph, table, listed, highest))
         })?;
-        Ok((Csr(graph), ids_out(py, table.ids)?, listed, table.doubtful.map(row_out)))
+        Ok((Csr(graph), ids_out(py, table.ids)?, listed, highest, table.doubtful.map(row_out)))
     }
 }
 
+#[derive(FromPyObject)]
+pub enum ColumnIn<'py> {
+    Integers(In<'py, i64>),
+    Narrow(In<'py, i32>),
+    Packed(In<'py, i64>, In<'py, u8>),
+    Strings(Vec<String>),
+}
+
 #[pyfunction]
-pub fn order_ids(py: Python<'_>, names: Vec<String>) -> PyResult<(Bound<'_, PyAny>, Out<'_, i32>)> {
-    let (ids, numbers) = call(py, None, |exec| text::order_ids(&names, exec))?;
-    Ok((ids_out(py, ids)?, vector(py, numbers)))
+pub fn order_ids<'py>(py: Python<'py>, columns: Vec<ColumnIn>) -> PyResult<Coded<'py>> {
+    let columns = columns.iter().map(|column| {
+        Ok(match column {
+            ColumnIn::Integers(ids) => Column::Integers(slice(ids)?),
+            ColumnIn::Narrow(ids) => Column::Narrow(slice(ids)?),
+            ColumnIn::Packed(offsets, bytes) => {
+                Column::Packed { offsets: slice(offsets)?, bytes: slice(bytes)? }
+            }
+            ColumnIn::Strings(ids) => Column::Strings(ids),
+        })
+    });
+    let columns = columns.collect::<PyResult<Vec<_>>>()?;
+    coded(py, call(py, None, |exec| text::order_ids(&columns, exec))?)
 }
 
 #[pyfunction]
 pub fn parse_number(field: &str, decimal_comma: bool) -> Option<f64> {
     text::parse_number(field.as_bytes(), decimal_comma)
-}
-
-#[pyfunction]
-pub fn unguarded(id: &str) -> &str {
-    &id[id.len() - text::unguarded(id.as_bytes()).len()..]
 }
 
 #[derive(FromPyObject)]

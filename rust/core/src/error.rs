@@ -11,6 +11,8 @@ pub enum Error {
         line: usize,
         /// What is wrong with it.
         problem: String,
+        /// The column of numbers that holds something else, if that is the problem.
+        column: Option<usize>,
     },
     /// An allocation would not fit in memory.
     #[error("{what} would take {:.1} GB, which is more memory than there is", .bytes / 1e9)]

@@ -10,6 +10,7 @@ mod error;
 mod exec;
 pub mod graph;
 pub mod knn;
+mod lanes;
 pub mod limits;
 pub mod memory;
 pub mod pattern;
@@ -18,6 +19,7 @@ mod rng;
 pub mod sample;
 pub mod simd;
 pub mod store;
+pub mod structure;
 pub mod text;
 pub mod walk;
 

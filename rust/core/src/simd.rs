@@ -83,7 +83,13 @@ pub fn level() -> Level {
 /// loops, must be `#[inline(always)]` to be compiled that way.
 #[inline(always)]
 pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
-    match level() {
+    vectorized_at(level(), work)
+}
+
+/// The same, for a level that [`level`] has returned.
+#[inline(always)]
+pub(crate) fn vectorized_at<R>(level: Level, work: impl FnOnce() -> R) -> R {
+    match level {
         // SAFETY: `level` returns only what the CPU has.
         #[cfg(target_arch = "x86_64")]
         Level::Avx2 => unsafe { with_avx2(work) },

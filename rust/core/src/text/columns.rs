@@ -8,6 +8,12 @@ use crate::graph::{Edges, is_weight};
 use crate::memory::append;
 use crate::{Exec, Result};
 
+/// How people write that a number is missing.
+pub const BLANKS: [&str; 16] = [
+    "", "NA", "N/A", "n/a", "#N/A", "<NA>", "NULL", "null", "None", "NaN", "nan", "?", "-", ".",
+    "\\N", "na",
+];
+
 /// Where the table is in a file, and what its columns hold.
 pub struct Layout {
     /// How lines are split.
@@ -16,10 +22,17 @@ pub struct Layout {
     pub first_line: usize,
     /// The least and the most fields of a row.
     pub fields: [usize; 2],
-    /// The columns of ids. With no columns of either kind, each row is a node and its neighbours.
+    /// The columns of ids, which are numbered together. With no columns of any kind, every field
+    /// is an id.
     pub ids: Vec<usize>,
-    /// The columns of numbers.
+    /// Columns of text, each numbered on its own. Their fields may be empty.
+    pub texts: Vec<usize>,
+    /// The columns of numbers. Unless they are weights, one of [`BLANKS`] is NaN.
     pub numbers: Vec<usize>,
+    /// If given, rows that start with any other field are passed over.
+    pub tag: Option<String>,
+    /// Whether rows that have none of their ids are passed over.
+    pub skip_unnamed: bool,
     /// Whether the numbers are edge weights.
     pub weights: bool,
     /// Whether numbers are written as `1,5`.
@@ -36,6 +49,10 @@ pub struct Table {
     pub ids: Ids,
     /// The number of each id that was read.
     pub nodes: Vec<u32>,
+    /// For each column of text, its distinct values and each row's number among them.
+    pub texts: Vec<(Ids, Vec<u32>)>,
+    /// Where every field is an id: each row's line, and how many ids it has.
+    pub rows: Vec<[usize; 2]>,
     /// The numbers.
     pub numbers: Vec<f64>,
     /// The first row that was set aside although it would have fitted the table.
@@ -64,7 +81,7 @@ pub fn parse_number(field: &[u8], decimal_comma: bool) -> Option<f64> {
 /// Undoes the CSV writer's guard against spreadsheet formulas: the first of the apostrophes
 /// before `=`, `+`, `-`, `@`, a tab or a carriage return.
 #[inline(always)]
-pub fn unguarded(id: &[u8]) -> &[u8] {
+fn unguarded(id: &[u8]) -> &[u8] {
     match id {
         [b'\'', rest @ ..] if super::format::needs_guard(rest) => rest,
         _ => id,
@@ -74,37 +91,43 @@ pub fn unguarded(id: &[u8]) -> &[u8] {
 #[derive(Default)]
 struct Parsed {
     ids: Batch,
+    texts: Vec<Batch>,
     numbers: Vec<f64>,
-    /// In an adjacency list, how many ids each row has.
-    lengths: Vec<usize>,
+    rows: Vec<[usize; 2]>,
     doubtful: Option<Row>,
 }
 
 impl Layout {
-    fn is_adjacency_list(&self) -> bool {
-        self.ids.is_empty() && self.numbers.is_empty()
+    fn is_ragged(&self) -> bool {
+        self.ids.is_empty() && self.texts.is_empty() && self.numbers.is_empty()
     }
 
-    fn is_header(&self, records: &Records) -> bool {
+    #[inline(always)]
+    fn passes_over(&self, records: &Records) -> bool {
         let same = |(i, name): (usize, &String)| records.field(i) == name.as_bytes();
-        !self.header.is_empty() && self.header.iter().enumerate().all(same)
+        (!self.header.is_empty() && self.header.iter().enumerate().all(same))
+            || self.tag.as_ref().is_some_and(|tag| records.field(0) != tag.as_bytes())
+            || (self.skip_unnamed && self.ids.iter().all(|&c| records.field(c).is_empty()))
     }
 
     fn parse(&self, records: &mut Records) -> Result<Parsed> {
         let mut parsed = Parsed::default();
+        parsed.texts.resize_with(self.texts.len(), Batch::default);
         let [least, most] = self.fields;
         while records.advance()? {
-            let fits = (least..=most).contains(&records.len());
+            let count = records.len();
+            let fits = (least..=most).contains(&count);
             if self.doubt_marked && records.marked() {
                 if fits && parsed.doubtful.is_none() {
                     parsed.doubtful = records.row().ok();
                 }
-            } else if !fits {
-                let (count, expected) =
-                    (records.len(), if records.len() < least { least } else { most });
-                return Err(records.fault(format!("expected {expected} fields but found {count}")));
-            } else if !self.is_header(records) {
+            } else if self.passes_over(records) {
+            } else if fits {
                 self.parse_row(records, &mut parsed)?;
+            } else {
+                let expected = if count < least { least } else { most };
+                let problem = format!("expected {expected} fields but found {count}");
+                return Err(records.fault(problem, None));
             }
         }
         Ok(parsed)
@@ -112,74 +135,84 @@ impl Layout {
 
     #[inline(always)]
     fn parse_row(&self, records: &Records, parsed: &mut Parsed) -> Result<()> {
-        let mut push = |column: usize| match records.field(column) {
-            [] => Err(records.fault(format!("field {} should be an id but is empty", column + 1))),
-            id if self.dialect.delimiter == Some(b',') => {
-                parsed.ids.push(unguarded(id), records.line())
-            }
-            id => parsed.ids.push(id, records.line()),
+        let text = |column: usize| match records.field(column) {
+            field if self.dialect.delimiter == Some(b',') => unguarded(field),
+            field => field,
         };
-        if self.is_adjacency_list() {
-            (0..records.len()).try_for_each(&mut push)?;
-            parsed.lengths.push(records.len());
+        let mut push_id =
+            |column: usize| match text(column) {
+                [] => Err(records
+                    .fault(format!("field {} should be an id but is empty", column + 1), None)),
+                id => parsed.ids.push(id, records.line()),
+            };
+        if self.is_ragged() {
+            (0..records.len()).try_for_each(&mut push_id)?;
+            parsed.rows.push([records.line(), records.len()]);
         }
-        self.ids.iter().copied().try_for_each(push)?;
+        self.ids.iter().copied().try_for_each(push_id)?;
+        for (batch, &column) in parsed.texts.iter_mut().zip(&self.texts) {
+            batch.push(text(column), records.line())?;
+        }
         for &column in &self.numbers {
-            let field = records.field(column);
-            let number = parse_number(field, self.decimal_comma);
-            parsed.numbers.push(match number {
-                Some(weight) if self.weights && is_weight(weight) => weight.abs(),
-                Some(value) if !self.weights && value.is_finite() => value,
-                _ if self.weights => {
-                    let problem =
-                        "is not a finite, non-negative number (weight=False ignores the column)";
-                    return Err(records.fault(format!("the weight {} {problem}", quote(field))));
-                }
-                _ => {
-                    return Err(records.fault(format!(
-                        "field {}, {}, is not a finite number",
-                        column + 1,
-                        quote(field)
-                    )));
-                }
-            });
+            parsed.numbers.push(self.number(records, column)?);
         }
         Ok(())
     }
 
-    /// Reads the file. The rows of an adjacency list come back as pairs.
+    #[inline(always)]
+    fn number(&self, records: &Records, column: usize) -> Result<f64> {
+        let field = records.field(column);
+        let problem = match parse_number(field, self.decimal_comma) {
+            Some(weight) if self.weights && is_weight(weight) => return Ok(weight.abs()),
+            Some(value) if !self.weights && value.is_finite() => return Ok(value),
+            _ if self.weights && field.is_empty() => "the weight is empty".to_owned(),
+            _ if self.weights => {
+                format!("the weight {} is not a finite, non-negative number", quote(field))
+            }
+            _ if BLANKS.iter().any(|blank| blank.as_bytes() == field) => return Ok(f64::NAN),
+            _ => format!("field {}, {}, is not a finite number", column + 1, quote(field)),
+        };
+        Err(records.fault(problem, Some(column)))
+    }
+
+    /// Reads the file.
     pub fn read(&self, source: Source, exec: &Exec) -> Result<Table> {
         const WHAT: &str = "the rows of the file";
-        let (mut coder, mut numbers, mut lengths, mut doubtful) =
-            (Coder::default(), Vec::new(), Vec::new(), None);
+        let (mut coder, mut numbers, mut rows) = (Coder::default(), Vec::new(), Vec::new());
+        let mut text_coders: Vec<_> = self.texts.iter().map(|_| Coder::default()).collect();
+        let mut doubtful = None;
         source.read(
             self.dialect,
             self.first_line,
             exec,
             |records| self.parse(records),
-            |parsed, before| {
+            |mut parsed, before| {
                 if doubtful.is_none() {
                     doubtful = parsed.doubtful.map(|row| Row { line: before + row.line, ..row });
                 }
+                parsed.rows.iter_mut().for_each(|[line, _]| *line += before);
+                append(&mut rows, &parsed.rows, WHAT)?;
                 append(&mut numbers, &parsed.numbers, WHAT)?;
-                append(&mut lengths, &parsed.lengths, WHAT)?;
+                for (coder, batch) in text_coders.iter_mut().zip(parsed.texts) {
+                    coder.take(batch)?;
+                }
                 coder.take(parsed.ids)
             },
         )?;
-        let (ids, mut nodes) = coder.finish(exec)?;
-        if self.is_adjacency_list() {
-            let rows = crate::exec::pieces(&mut nodes, lengths);
-            nodes = rows
-                .iter()
-                .flat_map(|row| row[1..].iter().flat_map(|&other| [row[0], other]))
-                .collect();
-        }
+        let (ids, nodes) = coder.finish(exec)?;
+        let texts =
+            text_coders.into_iter().map(|coder| coder.finish(exec)).collect::<Result<_>>()?;
         numbers.shrink_to_fit();
-        Ok(Table { ids, nodes, numbers, doubtful })
+        Ok(Table { ids, nodes, texts, rows, numbers, doubtful })
     }
 }
 
 impl Table {
+    /// The highest node number in each of two columns of ids.
+    pub fn highest_ends(&self) -> [u32; 2] {
+        self.nodes.as_chunks().0.iter().fold([0; 2], |[a, b], &[u, v]| [a.max(u), b.max(v)])
+    }
+
     /// Takes the rows as edges: two ids, and a weight if `weighted`.
     pub fn take_edges(&mut self, weighted: bool) -> Result<Edges> {
         let (mut nodes, numbers) =

@@ -44,7 +44,7 @@ impl Names {
         if self.delimiter != b',' {
             let splits = |c: char| {
                 if self.delimiter == b' ' {
-                    c.is_whitespace() || ('\x1c'..='\x1f').contains(&c)
+                    c.is_ascii_whitespace() || c == '\x0b'
                 } else {
                     c == '\n' || c == '\r' || c == char::from(self.delimiter)
                 }

@@ -4,13 +4,15 @@
 //! any other id is given one through a hash table.
 
 use std::cmp::Ordering;
+use std::ops::Range;
 
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::source::as_text;
+use super::source::{as_text, quote};
 use crate::error::require;
+use crate::exec::ranges;
 use crate::limits::MAX_NODES;
-use crate::memory::{append, zeroed};
+use crate::memory::{append, roomy, zeroed};
 use crate::simd::prefetch;
 use crate::{Exec, Result, narrow, size};
 
@@ -97,6 +99,18 @@ pub(super) struct Batch {
 }
 
 impl Batch {
+    #[inline(always)]
+    fn push_integer(&mut self, id: i64) -> Result<()> {
+        match u32::try_from(id) {
+            Ok(code) if code < SMALL => {
+                self.largest = self.largest.max(code);
+                self.codes.push(code);
+                Ok(())
+            }
+            _ => self.push(itoa::Buffer::new().format(id).as_bytes(), 0),
+        }
+    }
+
     #[inline(always)]
     pub(super) fn push(&mut self, id: &[u8], line: usize) -> Result<()> {
         let code = small_value(id);
@@ -249,17 +263,61 @@ fn sorted(texts: Texts) -> (Ids, Vec<u32>) {
     }
 }
 
-/// The distinct ids among `names` in the order that a file's nodes have, and each name's number.
-pub fn order_ids(names: &[String], exec: &Exec) -> Result<(Ids, Vec<u32>)> {
-    let mut coder = Coder::default();
-    for names in names.chunks(1 << 16) {
-        let mut batch = Batch::default();
-        for name in names {
-            require!(!name.contains('\0'), "the id {name:?} holds a NUL character");
-            batch.push(name.as_bytes(), 0)?;
+/// Ids that are already in memory.
+#[derive(Clone, Copy)]
+pub enum Column<'a> {
+    /// Integers.
+    Integers(&'a [i64]),
+    /// Integers of 32 bits.
+    Narrow(&'a [i32]),
+    /// Strings.
+    Strings(&'a [String]),
+    /// Arrow's layout: id `i` is `bytes[offsets[i]..offsets[i + 1]]`.
+    Packed {
+        /// One more than there are ids.
+        offsets: &'a [usize],
+        /// UTF-8.
+        bytes: &'a [u8],
+    },
+}
+
+impl Column<'_> {
+    fn len(&self) -> usize {
+        match self {
+            Self::Integers(ids) => ids.len(),
+            Self::Narrow(ids) => ids.len(),
+            Self::Strings(ids) => ids.len(),
+            Self::Packed { offsets, .. } => offsets.len().saturating_sub(1),
         }
-        coder.take(batch)?;
-        exec.check()?;
     }
+
+    fn batch(&self, rows: Range<usize>) -> Result<Batch> {
+        let mut batch = Batch { codes: Vec::with_capacity(rows.len()), ..Batch::default() };
+        let mut push = |id: &[u8]| {
+            require!(!id.contains(&0), "the id {} holds a NUL character", quote(id));
+            batch.push(id, 0)
+        };
+        match *self {
+            Self::Strings(ids) => ids[rows].iter().try_for_each(|id| push(id.as_bytes()))?,
+            Self::Packed { offsets, bytes } => {
+                rows.into_iter().try_for_each(|i| push(&bytes[offsets[i]..offsets[i + 1]]))?;
+            }
+            Self::Integers(ids) => ids[rows].iter().try_for_each(|&id| batch.push_integer(id))?,
+            Self::Narrow(ids) => {
+                ids[rows].iter().try_for_each(|&id| batch.push_integer(id.into()))?
+            }
+        }
+        Ok(batch)
+    }
+}
+
+/// The distinct ids of the columns in the order that a file's nodes have, and each entry's number.
+pub fn order_ids(columns: &[Column], exec: &Exec) -> Result<(Ids, Vec<u32>)> {
+    let codes = roomy(columns.iter().map(Column::len).sum());
+    let mut coder = Coder { codes, ..Coder::default() };
+    let parts: Vec<_> =
+        columns.iter().flat_map(|c| ranges(c.len(), 1 << 15).map(move |rows| (c, rows))).collect();
+    let batch = |(): &mut (), (column, rows): (&Column, _)| column.batch(rows);
+    exec.ordered(parts.into_iter(), || (), batch, |batch| coder.take(batch))?;
     coder.finish(exec)
 }

@@ -6,8 +6,8 @@ mod ids;
 mod records;
 mod source;
 
-pub use columns::{Layout, Table, parse_number, unguarded};
+pub use columns::{BLANKS, Layout, Table, parse_number};
 pub use format::Names;
-pub use ids::{Ids, Texts, order_ids};
+pub use ids::{Column, Ids, Texts, order_ids};
 pub use records::{Comments, Dialect, Row};
 pub use source::Source;

@@ -173,7 +173,10 @@ impl<'a> Records<'a> {
     fn split(&mut self, line: Range<usize>) {
         let (text, mut at) = (self.text, line.start);
         if let Some(delimiter) = self.dialect.delimiter {
-            for field in text[line].split(|&byte| byte == delimiter) {
+            for field in text[line.clone()].split(|&byte| byte == delimiter) {
+                if self.fields.len() == 2 && field.starts_with(b"{'") {
+                    return self.fields.push(trimmed(text, at..line.end)); // as below
+                }
                 self.fields.push(trimmed(text, at..at + field.len()));
                 at += field.len() + 1;
             }
@@ -257,7 +260,7 @@ impl<'a> Records<'a> {
     fn bad_quote(&self, at: usize, fault: &str) -> Error {
         let problem =
             format!("the quote that starts {} {fault}", quote(&self.text[at..self.line_end(at)]));
-        Error::Line { line: self.line, problem }
+        Error::Line { line: self.line, problem, column: None }
     }
 
     pub(super) fn line(&self) -> usize {
@@ -282,10 +285,10 @@ impl<'a> Records<'a> {
 
     /// An error that shows the record in hand.
     #[cold]
-    pub(super) fn fault(&self, problem: impl std::fmt::Display) -> Error {
+    pub(super) fn fault(&self, problem: impl std::fmt::Display, column: Option<usize>) -> Error {
         let problem =
             format!("{problem}, in {}", quote(self.text[self.span.clone()].trim_ascii_end()));
-        Error::Line { line: self.line, problem }
+        Error::Line { line: self.line, problem, column }
     }
 
     pub(super) fn row(&self) -> Result<Row> {

@@ -23,6 +23,7 @@ pub(super) fn as_text(bytes: &[u8], line: usize) -> Result<&str> {
     std::str::from_utf8(bytes).ok().filter(|text| !text.contains('\0')).ok_or_else(|| Error::Line {
         line,
         problem: format!("{} is not UTF-8 text; save the file as UTF-8", quote(bytes)),
+        column: None,
     })
 }
 
@@ -123,32 +124,16 @@ impl Source {
                     before += lines;
                     consume(result, before - lines)
                 }
-                Err(Error::Line { line, problem }) => {
-                    Err(Error::Line { line: before + line, problem })
+                Err(Error::Line { line, problem, column }) => {
+                    Err(Error::Line { line: before + line, problem, column })
                 }
                 Err(other) => Err(other),
             },
         )
     }
-
-    /// All rows from `first_line` on, as text.
-    pub fn rows(self, dialect: Dialect, first_line: usize, exec: &Exec) -> Result<Vec<Row>> {
-        let mut all = Vec::new();
-        self.read(
-            dialect,
-            first_line,
-            exec,
-            |records| records.rows(usize::MAX),
-            |rows, before| {
-                all.extend(rows.into_iter().map(|row| Row { line: before + row.line, ..row }));
-                Ok(())
-            },
-        )?;
-        Ok(all)
-    }
 }
 
 fn too_long() -> Error {
     let problem = format!("a line, or a quoted field, is longer than {} MB", MAX_LINE_BYTES >> 20);
-    Error::Line { line: 1, problem }
+    Error::Line { line: 1, problem, column: None }
 }
