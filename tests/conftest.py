@@ -1,10 +1,13 @@
 import os
+import shlex
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from graphgait import _native
+import graphgait as gg
+from graphgait import _native, cli
+from graphgait.synthetic import planted_partition
 
 settings.register_profile(
     "seeded",
@@ -47,3 +50,21 @@ def write(tmp_path):
         return path
 
     return file
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    """Runs a command among a graph with text ids, its features in another order, and labels."""
+    monkeypatch.chdir(tmp_path)
+    g, x, y = planted_partition(150, 900, 3, 0.9, 8, 0.5)
+    Path("edges.csv").write_text(
+        "from,to\n" + "".join(f"n{u},n{v}\n" for u, v in zip(*g.arcs(), strict=True) if u < v)
+    )
+    gg.write_embeddings("x.csv", x[::-1], [f"n{i}" for i in range(150)][::-1])
+    Path("y.txt").write_text("".join(f"n{i} c{label}\n" for i, label in enumerate(y)))
+
+    def command(line):
+        cli.main(shlex.split(line))
+        return capsys.readouterr()
+
+    return command

@@ -1,7 +1,10 @@
+import doctest
+import inspect
 import subprocess
 import sys
 import textwrap
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 from scipy import stats
@@ -53,6 +56,13 @@ def run_python(code, *arguments, timeout=120):
     )
     assert done.returncode == 0, done.stderr
     return done.stdout.strip()
+
+
+def run_examples(thing):
+    """Runs the examples of one docstring, which may use `gg`, `np` and `Path`."""
+    names, report = {"gg": gg, "np": np, "Path": Path}, []
+    test = doctest.DocTestParser().get_doctest(inspect.getdoc(thing), names, str(thing), None, 0)
+    assert not doctest.DocTestRunner(verbose=False).run(test, out=report.append).failed, report[0]
 
 
 def layouts(array, tmp_path):

@@ -5,7 +5,7 @@ import pytest
 
 import graphgait as gg
 import oracles
-from graphgait.anonymous import suggested_length
+from graphgait.walks.anonymous import suggested_length
 from helpers import assert_follows, graph, layouts, random_graph
 
 

@@ -1,5 +1,4 @@
 import json
-import shlex
 from pathlib import Path
 
 import numpy as np
@@ -10,27 +9,7 @@ import scipy.sparse as sp
 from gensim.models.word2vec import LineSentence
 
 import graphgait as gg
-from graphgait import cli
-from graphgait.synthetic import planted_partition
 from helpers import assert_same_graph
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Runs a command among a graph with text ids, its features in another order, and labels."""
-    monkeypatch.chdir(tmp_path)
-    g, x, y = planted_partition(150, 900, 3, 0.9, 8, 0.5)
-    Path("edges.csv").write_text(
-        "from,to\n" + "".join(f"n{u},n{v}\n" for u, v in zip(*g.arcs(), strict=True) if u < v)
-    )
-    gg.write_embeddings("x.csv", x[::-1], [f"n{i}" for i in range(150)][::-1])
-    Path("y.txt").write_text("".join(f"n{i} c{label}\n" for i, label in enumerate(y)))
-
-    def command(line):
-        cli.main(shlex.split(line))
-        return capsys.readouterr()
-
-    return command
 
 
 @pytest.mark.parametrize(
@@ -42,7 +21,8 @@ def test_embed_equals_the_library_and_a_saved_model_repeats_it(run, model, name)
         "-o z.csv --save-model m.ggm"
     ).err
     assert "150 nodes" in said
-    assert "training: 100%" in said
+    assert "numbers: 'z0', 'z1'" in said
+    assert ("parts: features" if model == "default" else "training: 100%") in said
     g, x = gg.read_features("x.csv", gg.read_graph("edges.csv"))
     assert run(
         "embed edges.csv --features x.csv --load-model m.ggm --device cpu -o again.npy --quiet"
@@ -52,7 +32,9 @@ def test_embed_equals_the_library_and_a_saved_model_repeats_it(run, model, name)
         assert ids.tolist() == g.ids.tolist()
         np.testing.assert_array_equal(
             z.astype(np.float32),
-            getattr(gg, name)(dim=12, seed=4, device="cpu").fit_transform(g, x),
+            getattr(gg, name)(
+                dim=12, seed=4, **({} if model == "default" else {"device": "cpu"})
+            ).fit_transform(g, x),
         )
     assert (
         min(
@@ -117,7 +99,7 @@ def test_walks_in_every_format(run):
 
 
 def test_patterns_in_every_format(run, monkeypatch):
-    monkeypatch.setattr("graphgait.anonymous.BLOCK_CELLS", 500)
+    monkeypatch.setattr("graphgait.walks.anonymous.BLOCK_CELLS", 500)
     g = gg.read_graph("edges.csv")
     expected = gg.walk_distribution(g, 4, seed=1)
     for extension in ("npz", "npy", "csv", "parquet"):
@@ -187,13 +169,24 @@ def test_the_exported_cora_runs_through_the_command(run, data):
         ("embed edges.csv -o nowhere/z.csv", "nowhere/z.csv: No such file"),
         ("embed edges.csv -o z.xlsx", "extension"),
         ("embed edges.csv -o edges.csv", "would be overwritten"),
-        ("embed edges.csv -o old.csv --features y.txt", "y.txt: line"),
+        (
+            "embed edges.csv -o old.csv --features y.txt",
+            "y.txt: cannot tell whether the words in column 1",
+        ),
         ("embed edges.csv -o old.csv --model word2vec", "'word2vec' is not one of"),
         ("embed edges.csv -o old.csv --set colour=red", "colour"),
         ("embed edges.csv -o old.csv --model mlgcl --set tau=hot", "tau must be a number"),
         ("embed edges.csv -o old.csv --load-model x.csv", "not a graphgait file"),
         ("embed edges.csv -o old.csv --model mlgcl --dim 1000000000", "GB"),
         ("embed edges.csv", "--output"),
+        ("embed edges.csv -o old.csv --epochs 3", "no parameter 'epochs'"),
+        ("embed edges.csv -o old.csv --checkpoint c", "belongs to --model gralsp"),
+        ("embed edges.csv -o old.csv --parts community", "needs features"),
+        (
+            "embed edges.csv -o old.csv --features x.csv --id-column 'a=b'",
+            "--id-column 'a=b' is no",
+        ),
+        ("walks edges.csv -o mine.npy", "would overwrite mine.ids.txt"),
         ("walks times.txt -o w.npy", "pass --weight 2 to use them, or --no-weight"),
         ("walks edges.csv -o w.npy --starts y.txt", "is not a node"),
         ("walks edges.csv -o w.npy --walks-per-node 1000000000000", "free"),
@@ -205,6 +198,7 @@ def test_the_exported_cora_runs_through_the_command(run, data):
 )
 def test_bad_input_gets_one_line_and_loses_nothing(run, capsys, line, message):
     Path("old.csv").write_text("earlier")
+    Path("mine.ids.txt").write_text("my list")
     Path("times.txt").write_text("1 2 1700000000\n")
     before = {path: path.read_bytes() for path in Path().iterdir()}
     with pytest.raises(SystemExit) as stop:
@@ -227,3 +221,50 @@ def test_ctrl_c_leaves_no_half_written_file(run, monkeypatch):
         with pytest.raises(SystemExit, match="130"):
             run(f"walks edges.csv -o w.{extension}")
     assert set(Path().iterdir()) == before
+
+
+def test_the_ids_beside_patterns_are_those_of_its_rows(run):
+    g = gg.read_graph("edges.csv")
+    for starts in (["n9", "n3", "n9"], ["n5"]):
+        Path("starts.txt").write_text("\n".join(starts))
+        run("patterns edges.csv --starts starts.txt --length 4 --seed 0 -o p.npy")
+        assert Path("p.ids.txt").read_text().split() == starts
+        numbers = [g.ids.tolist().index(start) for start in starts]
+        expected = gg.walk_distribution(g, 4, starts=numbers, seed=0).per_node.toarray()
+        np.testing.assert_allclose(np.load("p.npy"), expected, rtol=1e-6)
+
+
+def test_a_file_that_is_standard_input_is_not_overwritten(run, monkeypatch, capsys):
+    Path("e.txt").write_text("1 2\n")
+    with Path("e.txt").open() as file:
+        monkeypatch.setattr("sys.stdin", file)
+        with pytest.raises(SystemExit):
+            run("walks - -o e.txt")
+        assert "would be overwritten" in capsys.readouterr().err
+        run("walks - -o other.txt")
+    assert Path("e.txt").read_text() == "1 2\n"
+
+
+def test_the_labels_column_is_never_a_feature_of_the_run_that_scores_it(run):
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"id": range(400), "a": rng.random(400), "fraud": rng.integers(2, size=400)}
+    )
+    table.to_csv("t.csv", index=False)
+    table[["id", "fraud"]].to_csv("fraud.csv", index=False)
+    table.to_csv("bare.csv", index=False, header=False)
+    for line in (
+        "t.csv --labels t.csv --column fraud",
+        "t.csv --labels fraud.csv",
+        "t.csv --labels t.csv --column -1",
+        "bare.csv --labels bare.csv --column -1",
+    ):
+        said = run(f"evaluate {line} --json")
+        assert "2 classes" in said.err
+        assert np.mean(json.loads(said.out)["runs"]["accuracy"]) < 0.6
+
+
+def test_a_refit_is_aligned_to_a_saved_model(run):
+    run("embed edges.csv --parts position,role --dim 8 --seed 0 -o old.npy --save-model m.ggm")
+    run("embed edges.csv --dim 8 --seed 1 --align-to m.ggm -o new.npy --save-model m.ggm")
+    assert np.corrcoef(np.load("old.npy").ravel(), np.load("new.npy").ravel())[0, 1] > 0.8

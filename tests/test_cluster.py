@@ -12,7 +12,7 @@ import ray
 
 import graphgait as gg
 from graphgait import cli, cluster
-from helpers import random_graph
+from helpers import random_graph, run_examples, run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # Ray leaves files open
 G = random_graph(2000, 6000, directed=True, weighted=True)
@@ -102,3 +102,28 @@ def test_a_worker_killed_midway_changes_nothing(tmp_path):
         shards = run.result()
     assert sorted(tmp_path.iterdir()) == [tmp_path / cluster.MANIFEST, *shards]
     np.testing.assert_array_equal(read_walks(tmp_path), gg.random_walks(G, **options))
+
+
+def test_what_would_hang_or_fail_in_ray_is_settled_first(tmp_path):
+    with pytest.raises(ValueError, match="largest node has 2 CPUs"):
+        cluster.walks(G, tmp_path / "a", num_threads=3)
+    with pytest.raises(ValueError, match="is connected to the Ray at"):
+        cluster.walks(G, tmp_path / "b", address="127.0.0.1:1")
+    for number, address in enumerate(("auto", ray.get_runtime_context().gcs_address)):
+        assert len(cluster.walks(G, tmp_path / str(number), address=address)) == 1
+    assert ray.is_initialized()
+
+
+def test_a_local_ray_leaves_no_token_in_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    code = (
+        "for name in 'ab': gg.cluster.walks(gg.Graph.from_edges([0], [1]), f'{sys.argv[1]}/{name}')"
+    )
+    run_python(f"import sys\n{code}", tmp_path)
+    assert not (tmp_path / ".ray" / "auth_token").exists()
+
+
+@pytest.mark.parametrize("name", ["walks", "patterns"])
+def test_the_examples_run(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(getattr(cluster, name))

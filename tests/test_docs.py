@@ -50,13 +50,6 @@ def test_links_lead_to_files_and_tables_are_filled():
         assert not re.search(r"<!-- (?!gpu|end)\S+ -->\n<!-- end", text), page
 
 
-@pytest.mark.parametrize("model", ["GraLSP", "MLGCL", "Embedder"])
-def test_every_parameter_is_documented(model):
-    assert [
-        name for name in getattr(gg, model)().get_params() if f"`{name}`" not in PAGES["models.md"]
-    ] == []
-
-
 def test_the_stated_limits_are_the_kernels():
     for limit in (
         _native.MAX_NODES,

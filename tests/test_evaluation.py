@@ -1,8 +1,10 @@
 from collections import Counter
 
 import numpy as np
+import pandas as pd
 import pytest
 
+import graphgait as gg
 from graphgait import evaluation as ev
 from helpers import assert_follows, edges_by_id, graph, random_graph
 
@@ -19,6 +21,7 @@ def test_scores_are_those_of_the_test_nodes():
         "micro_f1": 0.9,
         "macro_f1": (14 / 17 + 20 / 23 + 1) / 3,
         "validation_micro_f1": 1,
+        "majority_accuracy": 1 / 3,
     }
     assert {name: scores.mean(name) for name in scores.runs} == pytest.approx(expected)
     assert "1 given split" in str(scores)
@@ -71,3 +74,36 @@ def test_link_scores():
         lambda rest: np.ones((rest.num_nodes, 2)), random_graph(30, 99), runs=2
     )
     assert scores.runs == {"auc": [0.5, 0.5], "recall_at_50": [0.5, 0.5]}
+
+
+def test_a_rare_class_is_scored_by_its_ranking():
+    rng = np.random.default_rng(0)
+    y = (np.arange(4000) % 33 == 0) * 1
+    noise = rng.standard_normal((4000, 3))
+    useless, useful = (ev.node_classification(z, y, runs=3) for z in (noise, noise + y[:, None]))
+    assert useless.mean("accuracy") == useless.mean("majority_accuracy") > 0.96
+    assert useless.mean("roc_auc") < 0.6 < 0.85 < useful.mean("roc_auc")
+    assert useless.mean("average_precision") < 0.06 < 0.25 < useful.mean("average_precision")
+
+
+def test_labels_with_ids_are_joined_by_id():
+    ids, z = [f"n{i:03}" for i in range(120)], np.eye(3)[Y]
+    series = pd.Series(Y, ids)
+    shuffled = series.sample(frac=1, random_state=0)
+    as_frame = shuffled.map("class {}".format).rename_axis("id").reset_index(name="label")
+    for rows, labels, given in (
+        (z, series, None),
+        (z, shuffled, ids),
+        (z, as_frame, ids),
+        (pd.DataFrame(z, ids), shuffled, None),
+        (pd.DataFrame(z, ids).iloc[::-1], pd.get_dummies(shuffled), ids),
+    ):
+        assert ev.node_classification(rows, labels, ids=given, runs=1).mean("micro_f1") == 1
+    with pytest.raises(ValueError, match="pass ids="):
+        ev.node_classification(z, shuffled)
+
+
+def test_non_edges_of_a_two_sided_graph_join_its_sides():
+    g = gg.Graph.from_biadjacency(np.array([[1, 0, 1], [0, 1, 1]]))
+    drawn = Counter(tuple(ev.split_links(g, 0.25, seed).negatives[0]) for seed in range(200))
+    assert_follows(drawn, {(0, 3): 0.5, (1, 2): 0.5})

@@ -3,9 +3,10 @@ import pytest
 import torch
 
 import graphgait as gg
-from graphgait import training
 from graphgait.compat import random_walk
 from graphgait.evaluation import node_classification
+from graphgait.graph.adjacency import Weighting
+from graphgait.models.neural.task import on_device
 from graphgait.synthetic import planted_partition
 
 pytestmark = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no CUDA GPU")
@@ -15,7 +16,6 @@ MODELS = [
     gg.GraLSP(layers=2, batch_size=256),
     gg.MLGCL(),
     gg.MLGCL(layers=2),
-    gg.Embedder(),
 ]
 
 
@@ -44,11 +44,11 @@ def test_a_model_learns_on_the_gpu_and_opens_on_the_cpu(model, mixed_precision, 
 
 
 @pytest.mark.filterwarnings("ignore:Synchronization debug mode")
-@pytest.mark.parametrize("model", MODELS[:4])
+@pytest.mark.parametrize("model", MODELS)
 def test_a_step_does_not_wait_for_the_gpu(model):
     model.set_params(device="cuda").seed_ = 0
-    task = model._task(G, X, model._module(32))
-    (batch,) = training.on_device(task.batches(range(1), np.random.default_rng), task.device)
+    task = model._task(G, X, model._module(32), Weighting())
+    (batch,) = on_device(task.batches(range(1), np.random.default_rng), task.device)
     torch.cuda.set_sync_debug_mode("error")
     try:
         loss = task.module.loss(batch)

@@ -139,7 +139,8 @@ def test_networkx_ids_and_order_survive_every_round_trip(tmp_path):
     nxg = nx.MultiGraph([("z", (1, 2)), ("z", (1, 2)), (7, "7")])
     nxg.add_node("alone")
     g = gg.Graph.from_networkx(nxg)
-    assert (g.ids.tolist(), g.num_edges, g.weights) == (list(nxg), 2, None)
+    assert (g.ids.tolist(), g.num_edges, g.weights.tolist()) == (list(nxg), 2, [2, 2, 1, 1])
+    assert gg.Graph.from_networkx(nxg, weight=None).weights is None
     g.save(tmp_path / "g.gg")
     for other in (
         pickle.loads(pickle.dumps(g)),
@@ -164,3 +165,21 @@ def test_networkx_ids_and_order_survive_every_round_trip(tmp_path):
 def test_unpickling_validates(indptr, indices, weights, message):
     with pytest.raises(ValueError, match=message):
         _rebuild(indptr, indices, weights, False, None)
+
+
+def test_pygs_other_places_for_weights_and_size():
+    ends, weights = torch.tensor([[0, 0], [1, 2]]), torch.tensor([1.0, 9.0])
+    for more in ({"weight": weights}, {"edge_attr": weights}, {"edge_weight": weights[:, None]}):
+        assert edges_by_id(gg.Graph.from_pyg(Data(edge_index=ends, **more))) == {
+            (0, 1): 1,
+            (0, 2): 9,
+        }
+    adj_t = torch.sparse_coo_tensor(ends.flip(0), weights, (4, 4), check_invariants=True)
+    g = gg.Graph.from_pyg(Data(adj_t=adj_t))
+    assert (g.num_nodes, edges_by_id(g)) == (4, {(0, 1): 1, (0, 2): 9})
+    assert gg.Graph.from_pyg(Data(edge_index=ends, node_type=torch.zeros(5))).num_nodes == 5
+    assert gg.Graph.from_pyg(Data(edge_index=ends, edge_attr=torch.ones(2, 3))).weights is None
+    typed = Data(edge_index=ends, edge_attr=torch.tensor([0, 3]))
+    with pytest.raises(ValueError, match="weight='edge_attr' or weight=False"):
+        gg.Graph.from_pyg(typed)
+    assert gg.Graph.from_pyg(typed, weight="edge_attr").weights.tolist() == [0, 3]

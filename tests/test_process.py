@@ -1,9 +1,13 @@
 """The kernel as a guest in someone's process. Each test has an interpreter of its own."""
 
+import signal
+import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from graphgait import _native
 from helpers import run_python
 
 linux = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's fork, limits or /proc")
@@ -37,6 +41,7 @@ with multiprocessing.get_context(sys.argv[1]).Pool(2, maxtasksperchild=1) as poo
 
 
 @linux
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "call",
     [
@@ -47,13 +52,14 @@ with multiprocessing.get_context(sys.argv[1]).Pool(2, maxtasksperchild=1) as poo
         "gg.knn(big, 10, method='approx', recall=0.999)",
         "gg.knn(__import__('scipy.sparse').sparse.csr_array(big * (big > 1.5)), 10)",
         "gg.read_graph('-')",
+        "gg.graph.adjacency.Steps(g, gg.graph.adjacency.Weighting()).signs(g.ids, [1] * 10**7)",
     ],
 )
 def test_ctrl_c_ends_a_call_that_would_not_end_by_itself(call):
     """The time-out is the check: each call would run for many minutes. The signal comes from
     another Python thread, so it also shows that the GIL is released."""
     run(f"""
-import io
+import io, graphgait.graph.adjacency
 big = rng.standard_normal((1_500_000, 24), np.float32) if "big" in {call!r} else None
 class Endless(io.RawIOBase):
     def readable(self): return True
@@ -93,14 +99,19 @@ for _ in range(25):
 """)
 
 
-@linux
+@pytest.mark.slow
+@pytest.mark.skipif(_native.memory_capacity() < 12e9, reason="needs 12 GB of memory")
 def test_more_than_two_billion_cells():
     run("""
-if os.sysconf("SC_AVPHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") > 10e9:
-    nodes = np.arange(2_700_000)
-    ring = gg.Graph.from_edges(nodes, np.roll(nodes, -1), directed=True)
-    walks = gg.random_walks(ring)
-    assert walks.size > 2**31 and walks[-1].tolist() == [2_699_999, *range(7)]
+nodes = np.arange(2_700_000)
+ring = gg.Graph.from_edges(nodes, np.roll(nodes, -1), directed=True)
+walks = gg.random_walks(ring)
+assert walks.size > 2**31 and walks[-1].tolist() == [2_699_999, *range(7)]
+""")
+
+
+def test_rows_beyond_two_billion():
+    run("""
 plan = gg.walks.WalkPlan(g, 8, 10**9, None, 1, 1, 0, None)
 (last,) = plan.blocks(rows=range(plan.num_rows - 3, plan.num_rows))
 assert last[:, 0].tolist() == [19_999] * 3
@@ -149,34 +160,118 @@ assert len(os.listdir("/proc/self/task")) == before
 
 
 @linux
-@pytest.mark.parametrize("save", ["g.save(path)", "gg.write_embeddings(path, x, range(4000))"])
-def test_a_full_disk_leaves_the_earlier_file(tmp_path, save):
-    (tmp_path / "out.csv").write_text("earlier")
+@pytest.mark.parametrize(
+    ("name", "save"),
+    [
+        ("out.gg", "g.save(path)"),
+        *((f"out.{kind}", "gg.write_embeddings(path, x, range(4000))") for kind in ("csv", "npz")),
+        ("out.npy", "gg.write_embeddings(path, x[:200], range(200))"),
+        ("out.npz", "write(gg.walks.WalkPlan(g, 5, 9, None, 1, 1, 0, None), path)"),
+    ],
+)
+def test_a_full_disk_leaves_the_earlier_file(tmp_path, name, save):
+    (tmp_path / name).write_text("earlier")
     run(
         f"""
 import resource
 resource.setrlimit(resource.RLIMIT_FSIZE, (10_000, 10_000))
 path = sys.argv[1]
+def write(plan, path):
+    from graphgait.io import output
+    catalog, starts = gg._native.patterns(5), plan.start_nodes()
+    out = output.patterns_output(path, g.ids, starts, catalog)
+    output.write_patterns(out, starts, catalog, gg.walks.anonymous.distribution_blocks(plan))
 try:
     {save}
     raise SystemExit("no error")
 except OSError as error:
     assert error.filename == path and "too large" in str(error), error
 """,
-        tmp_path / "out.csv",
+        tmp_path / name,
     )
-    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("out.csv", "earlier")]
+    assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [(name, "earlier")]
 
 
-def test_the_base_library_needs_no_torch():
+@linux
+@pytest.mark.parametrize("ending", ["SIGTERM", "SIGHUP"])
+def test_a_signal_during_a_write_leaves_nothing_behind(tmp_path, ending):
+    code = f"""
+import os, signal, sys, time
+from graphgait._core.atomic import replacing
+signal.signal(signal.{ending}, signal.SIG_DFL)
+with replacing(sys.argv[1] + "/a") as first, replacing(sys.argv[1] + "/b") as second:
+    os.kill(os.getpid(), signal.{ending})
+    time.sleep(100)
+"""
+    done = subprocess.run([sys.executable, "-c", code, tmp_path], check=False)
+    assert (done.returncode, list(tmp_path.iterdir())) == (-getattr(signal, ending), [])
+
+
+@linux
+@pytest.mark.slow
+def test_every_model_works_in_a_forked_child_after_its_parent():
     run("""
+import multiprocessing, torch
+from graphgait.models import registry
+small, features, _ = gg.synthetic.planted_partition(3000, 20_000)
+def fit(name):
+    model = registry.model_class(name)(seed=0, dim=32)
+    steps = {"epochs": 3, "device": "cpu"} if "epochs" in model.get_params() else {}
+    return model.set_params(**steps).fit_transform(small, features)
+torch.ones(2000, 2000).exp() @ torch.ones(2000, 2000)  # the parent's own use of OpenMP
+expected = list(map(fit, registry.MODELS))
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    assert all(map(np.array_equal, pool.map(fit, registry.MODELS), expected))
+""")
+
+
+@linux
+@pytest.mark.slow
+def test_no_thread_spins_during_a_fit_and_all_settings_come_back():
+    """A spinning thread yields no core, so it is never put to sleep: that is what is counted."""
+    run("""
+import resource, threadpoolctl, torch
+torch.set_num_threads(2)
+def settings():
+    pools = [pool["num_threads"] for pool in threadpoolctl.threadpool_info()]
+    return pools, torch.get_num_threads(), dict(os.environ), threading.active_count()
+def sleeps():
+    before, big = resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw, torch.ones(1 << 17)
+    for _ in range(500):
+        big.add_(1), sum(range(2000))
+    blas = [p["num_threads"] for p in threadpoolctl.threadpool_info() if p["user_api"] == "blas"]
+    return resource.getrusage(resource.RUSAGE_SELF).ru_nvcsw - before, set(blas)
+model = gg.GraLSP(epochs=1, device="cpu").fit(g)
+before = settings()
+count, blas = model.set_params(num_threads=2)._run(sleeps)
+assert count > 250 and blas == {1}, (count, blas)
+from concurrent.futures import ThreadPoolExecutor
+with ThreadPoolExecutor(2) as pool:
+    list(pool.map(lambda count: gg.embed(g, dim=8, num_threads=count), (1, 3)))
+model.set_params(num_threads=1).fit(g)
+assert settings() == before
+""")
+
+
+def test_the_default_needs_no_torch():
+    run(
+        """
 import graphgait.cli
 assert not {"torch", "scipy", "sklearn"} & set(sys.modules)
 sys.modules["torch"] = None
 gg.walk_distribution(g, walks_per_node=1), gg.knn_graph(x, 3)
-try:
-    gg.GraLSP
-    raise SystemExit("no error")
-except ModuleNotFoundError as error:
-    assert "'train' extra" in str(error)
-""")
+z = gg.embed(gg.knn_graph(x, 3), x, dim=4)
+assert "sklearn" not in sys.modules
+gg.evaluation.node_classification(z, np.arange(4000) % 3, runs=1)
+gg.load_model(sys.argv[1] + "/stored/Embedder-counts-v1.ggm")
+import platform
+for machine, remedy in (("arm64", "'train' extra"), ("x86_64", "Intel Macs")):
+    platform.system, platform.machine = lambda: "Darwin", lambda: machine
+    try:
+        gg.GraLSP
+        raise SystemExit("no error")
+    except ModuleNotFoundError as error:
+        assert remedy in str(error), error
+""",
+        Path(__file__).parent,
+    )

@@ -9,8 +9,11 @@ import pytest
 import torch
 
 import graphgait as gg
-from graphgait import training
 from graphgait.evaluation import node_classification
+from graphgait.graph.adjacency import Weighting
+from graphgait.models.neural import training
+from graphgait.models.neural.checkpoint import Checkpoint
+from graphgait.models.neural.task import on_device
 from graphgait.synthetic import planted_partition
 
 G, X, Y = planted_partition(400, 2000, 3, 0.9, 16, 0.3)
@@ -32,11 +35,12 @@ def test_mini_batches_learn(model, mixed_precision):
     )
 
 
+@pytest.mark.slow
 def test_a_large_graph_gets_mini_batches_and_approximate_search(monkeypatch):
     g, x, y = planted_partition(25_000, 150_000, 5, 0.8, 16, 0.3)
     methods = []
     monkeypatch.setattr(
-        "graphgait.estimators.mlgcl.knn",
+        "graphgait.models.neural.mlgcl.knn",
         lambda *a, **k: methods.append((a[3], k["warm_start"] is None)) or gg.knn(*a, **k),
     )
     z = gg.MLGCL(dim=40, epochs=12, seed=0, device="cpu").fit_transform(g, x)
@@ -45,7 +49,12 @@ def test_a_large_graph_gets_mini_batches_and_approximate_search(monkeypatch):
     model = gg.GraLSP(device="cpu")
     model.seed_ = 0
     assert (
-        len(model._task(g, x, model._module(16))._batch(np.random.default_rng(0)).anchors) <= 1024
+        len(
+            model._task(g, x, model._module(16), Weighting())
+            ._batch(np.random.default_rng(0))
+            .anchors
+        )
+        <= 1024
     )
 
 
@@ -64,14 +73,14 @@ def test_training_stops_when_the_loss_stalls(model):
 
 
 def test_an_interrupted_fit_resumes_to_the_same_result(model, tmp_path, monkeypatch):
-    path, save = tmp_path / "run.ckpt", training.Checkpoint.save
+    path, save = tmp_path / "run.ckpt", Checkpoint.save
 
     def save_and_interrupt(*arguments):
         save(*arguments)
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(training.Checkpoint, "save", save_and_interrupt)
+        patch.setattr(Checkpoint, "save", save_and_interrupt)
         with pytest.raises(KeyboardInterrupt):
             model.set_params(seed=None).fit(G, X, checkpoint=path)
     steps, loss = [], training._Loss.forward
@@ -110,6 +119,7 @@ def files(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_the_command_resumes_after_a_kill(files, tmp_path):
     line = [
         sys.executable,
@@ -147,13 +157,14 @@ def torchrun(*arguments):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+@pytest.mark.slow
 def test_two_workers_share_the_training(files, tmp_path):
     (tmp_path / "fit.py").write_text(f"""
 import sys, numpy as np, torch, graphgait as gg
 torch.distributed.init_process_group("gloo")
 g, x, _ = gg.synthetic.planted_partition(400, 2000, 3, 0.9, 16, 0.3)
 found = {{}}
-for model in (gg.GraLSP(**{MINI_BATCH}), gg.MLGCL(**{MINI_BATCH}), gg.Embedder(device="cpu")):
+for model in (gg.GraLSP(**{MINI_BATCH}), gg.MLGCL(**{MINI_BATCH})):
     name = type(model).__name__
     found[name] = model.set_params(epochs=12, distributed=True).fit_transform(g, x)
     model.set_params(seed=model.seed_, distributed=False)
@@ -163,9 +174,9 @@ torch.distributed.destroy_process_group()
 """)
     torchrun(tmp_path / "fit.py", tmp_path)
     with np.load(tmp_path / "0.npz") as first, np.load(tmp_path / "1.npz") as second:
-        for name in ("GraLSP", "MLGCL", "Embedder"):
+        for name in ("GraLSP", "MLGCL"):
             np.testing.assert_array_equal(first[name], second[name])
-        for name in ("GraLSP", "MLGCL"):  # the other worker's batches had an effect
+            # The other worker's batches had an effect.
             assert not np.allclose(first[name], first[f"{name} alone"], atol=1e-3)
     torchrun(*files, "--model", "mlgcl", "--set", "batch_size=64", "--dim", "16")
     assert node_classification(np.load(tmp_path / "z.npy"), Y, runs=2).mean("accuracy") > 0.9
@@ -183,11 +194,24 @@ torch.distributed.destroy_process_group()
 def test_a_step_keeps_everything_on_its_device(model):
     """The meta device holds no values, so a read from the host would fail, as mixing would."""
     model.set_params(device="meta").seed_ = 0
-    task = model._task(G, X, model._module(16))
-    batches = list(training.on_device(task.batches(range(3), np.random.default_rng), task.device))
+    task = model._task(G, X, model._module(16), Weighting())
+    batches = list(on_device(task.batches(range(3), np.random.default_rng), task.device))
     assert len(batches) == 3
     assert {t.device.type for t in torch.utils._pytree.tree_leaves(batches) if t is not None} == {
         "meta"
     }
     task.module.loss(batches[0]).backward()
     assert {p.grad.device.type for p in task.module.parameters()} == {"meta"}
+
+
+def test_the_callers_torch_modes_change_nothing(model):
+    expected = model.set_params(epochs=3).fit_transform(G, X)
+    for mode in (torch.inference_mode(), torch.device("meta"), torch.autocast("cpu")):
+        with mode:
+            np.testing.assert_array_equal(model.fit_transform(G, X), expected)
+            np.testing.assert_array_equal(model.transform(G, X), expected)
+    torch.set_default_dtype(torch.float64)
+    try:
+        np.testing.assert_array_equal(model.fit_transform(G, X), expected)
+    finally:
+        torch.set_default_dtype(torch.float32)

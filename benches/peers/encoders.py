@@ -21,7 +21,8 @@ from torch_geometric import nn as gnn
 
 import graphgait as gg
 from benches.peers.tensors import Tensors
-from graphgait import features, linalg
+from graphgait import features
+from graphgait._core import linalg
 from graphgait.io import output
 
 

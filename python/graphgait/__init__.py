@@ -1,6 +1,6 @@
-"""Node embeddings, random walks and kNN graphs, from a Rust kernel and PyTorch.
+"""Node embeddings, random walks and kNN graphs, from a Rust kernel.
 
-The estimators are imported on first use, so that the rest works without torch.
+Models are imported on first use. Only GraLSP and MLGCL need torch.
 """
 
 from __future__ import annotations
@@ -9,30 +9,36 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from graphgait._native import __version__
-from graphgait.anonymous import WalkDistribution, anonymize, walk_distribution
 from graphgait.graph import Graph
+from graphgait.io.features import read_embeddings, read_features
 from graphgait.io.graphs import read_graph
 from graphgait.io.labels import read_labels
-from graphgait.io.nodes import read_embeddings, read_features
 from graphgait.io.output import write_embeddings
+from graphgait.models import registry as _registry
+from graphgait.models.registry import load_model
 from graphgait.neighbours import knn, knn_graph
-from graphgait.walks import iter_walks, random_walks
+from graphgait.tables.table import Table
+from graphgait.walks import WalkDistribution, anonymize, iter_walks, random_walks, walk_distribution
 
 if TYPE_CHECKING:
-    from graphgait.estimators import MLGCL as MLGCL
-    from graphgait.estimators import Embedder as Embedder
-    from graphgait.estimators import GraLSP as GraLSP
-    from graphgait.estimators import embed as embed
-    from graphgait.estimators import load_model as load_model
+    from graphgait.lookup import Lookup as Lookup
+    from graphgait.models.embedder import Embedder, embed
+    from graphgait.models.neural.gralsp import GraLSP as GraLSP
+    from graphgait.models.neural.mlgcl import MLGCL as MLGCL
 
+#: Without the names whose import takes long, or needs an extra.
 __all__ = [
+    "Embedder",
     "Graph",
+    "Table",
     "WalkDistribution",
     "__version__",
     "anonymize",
+    "embed",
     "iter_walks",
     "knn",
     "knn_graph",
+    "load_model",
     "random_walks",
     "read_embeddings",
     "read_features",
@@ -42,13 +48,27 @@ __all__ = [
     "write_embeddings",
 ]
 
-_ESTIMATORS = ("Embedder", "GraLSP", "MLGCL", "embed", "load_model")
+_LAZY = {
+    "embed": "models.embedder",
+    "Lookup": "lookup",
+    **{name: f"models.{entry.module}" for name, entry in _registry.MODELS.items()},
+}
 _MODULES = ("cluster", "compat", "datasets", "evaluation", "nn", "plot", "synthetic")
 
 
 def __getattr__(name: str) -> Any:
-    if name in _ESTIMATORS:
-        return getattr(importlib.import_module("graphgait.estimators"), name)
+    if name in _LAZY:
+        return getattr(importlib.import_module(f"graphgait.{_LAZY[name]}"), name)
     if name in _MODULES:
         return importlib.import_module(f"graphgait.{name}")
     raise AttributeError(f"module 'graphgait' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    """What this installation can give: `help` and editors fetch every name that is listed."""
+    from importlib.util import find_spec
+
+    needs = dict.fromkeys(("GraLSP", "MLGCL", "compat", "nn"), "torch")
+    needs |= {"cluster": "ray", "plot": "matplotlib"}
+    names = {*__all__, *_LAZY, *_MODULES}
+    return sorted(name for name in names if name not in needs or find_spec(needs[name]))

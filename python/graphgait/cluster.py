@@ -10,26 +10,32 @@ import copy
 import functools
 import json
 import os
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from unittest import mock
 
-from graphgait import _checks, _extras, _native, progress
-from graphgait._checks import Array
-from graphgait.anonymous import distribution_blocks
+from graphgait import _native
+from graphgait._core import checks, extras, progress, store
+from graphgait._core.atomic import replacing
+from graphgait._core.checks import Array
+from graphgait._core.messages import StrPath, about
 from graphgait.graph import Graph, GraphLike, as_graph
-from graphgait.io import output, store
-from graphgait.io.atomic import StrPath, about, replacing
+from graphgait.io import output
 from graphgait.walks import WalkPlan
+from graphgait.walks.anonymous import distribution_blocks
 
-with _extras.needs("ray"):
+with extras.needs("ray"):
     import ray
 
 # Parquet readers pass over names that start with an underscore.
 MANIFEST, GRAPH = "_manifest.json", "_graph.gg"
 _SHARD_STEPS = 1 << 26
+
+
+__all__ = ["patterns", "start_local_ray", "walks"]
 
 
 def walks(
@@ -47,8 +53,15 @@ def walks(
 
     A rerun makes only the missing shards, with the first run's seed if `seed` is None.
 
-    Options: `address`, a Ray cluster's (by default the Ray in use, or a new local one);
-    `shard_size`, in starts; `num_threads` for each task, by default 1; `verbose`.
+    Args:
+        g, length, walks_per_node, starts, p, q, seed: As for `random_walks`.
+        folder: A new or empty folder, or that of an earlier run.
+        options: `address`, a Ray cluster's (by default the Ray in use, or a new local one);
+            `shard_size`, in starts; `num_threads` for each task, by default 1; `verbose`.
+
+    Example:
+        >>> [path.name for path in gg.cluster.walks(gg.Graph.from_edges([0], [1]), "walks")]
+        ['part-0000000000.parquet']
     """
     return _run("walks", g, Path(folder), (length, walks_per_node, starts, p, q), seed, **options)
 
@@ -64,8 +77,16 @@ def patterns(
     seed: int | None = None,
     **options: Any,
 ) -> list[Path]:
-    """Writes the entries of `walk_distribution`; otherwise like `walks`."""
-    _native.pattern_count(_checks.count("length", length))
+    """Writes the entries of `walk_distribution`, and returns the shards' paths.
+
+    Args:
+        g, folder, length, walks_per_node, starts, p, q, seed, options: As for `walks`.
+
+    Example:
+        >>> len(gg.cluster.patterns(gg.Graph.from_edges([0], [1]), "patterns", shard_size=1))
+        2
+    """
+    _native.pattern_count(checks.count("length", length))
     return _run(
         "patterns", g, Path(folder), (length, walks_per_node, starts, p, q), seed, **options
     )
@@ -108,7 +129,7 @@ def _run(
         "p": float(plan.p),
         "q": float(plan.q),
         "seed": plan.seed,
-        "shard_size": _checks.count("shard_size", shard_size),
+        "shard_size": checks.count("shard_size", shard_size),
     }
     if differing := [
         name for name, value in manifest.items() if earlier and earlier.get(name) != value
@@ -132,6 +153,12 @@ def _run(
             progress.shown(verbose),
             progress.bar("shards", total=len(shards), initial=len(shards) - len(missing)) as bar,
         ):
+            most = max(node["Resources"].get("CPU", 0) for node in ray.nodes())
+            if plan.threads > most > 0:  # Ray would wait for a larger machine forever
+                raise ValueError(
+                    f"each task is to have {plan.threads} threads, but Ray's largest node has "
+                    f"{most:g} CPUs"
+                )
             task, starts = (
                 ray.remote(num_cpus=plan.threads, max_retries=3)(_write_shard),
                 ray.put(plan.starts),
@@ -159,7 +186,13 @@ def _run(
 
 @contextmanager
 def _connected(address: str | None) -> Iterator[None]:
-    if address is None and ray.is_initialized():
+    if ray.is_initialized():
+        current = ray.get_runtime_context().gcs_address
+        if address not in (None, "auto", current):
+            raise ValueError(
+                f"this process is connected to the Ray at {current}, not {address}; leave the "
+                "address out, or call ray.shutdown first"
+            )
         yield
         return
     if address is None:
@@ -173,7 +206,14 @@ def _connected(address: str | None) -> Iterator[None]:
 
 
 def start_local_ray(num_cpus: int | None = None) -> None:
-    """A Ray for this machine alone: on loopback, without a dashboard, and reporting to no one."""
+    """A Ray for this machine alone: on loopback, without a dashboard, and reporting to no one.
+
+    Args:
+        num_cpus: By default all.
+
+    Example:
+        >>> gg.cluster.start_local_ray(2)  # doctest: +SKIP
+    """
     settings = {
         "RAY_USAGE_STATS_ENABLED": "0",
         # Despite its name, this keeps Ray on loopback on every system.
@@ -182,6 +222,8 @@ def start_local_ray(num_cpus: int | None = None) -> None:
         # need no HTTP, and with a proxy that has no host each request fails before it is sent.
         "http_proxy": "http://",
         "no_proxy": "127.0.0.1,localhost",
+        # Without a token, Ray would make one and leave it in the home folder.
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
     }
     loopback = mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)
     with mock.patch.dict(os.environ, settings), loopback:
@@ -197,7 +239,7 @@ def start_local_ray(num_cpus: int | None = None) -> None:
 @functools.lru_cache(maxsize=1)
 def _open(folder: Path, fingerprint: str) -> tuple[Graph, output.Output]:
     """Once for each worker, which maps the graph and so shares it with the machine's others."""
-    g = Graph.load(folder / GRAPH)
+    g = Graph.load(folder / GRAPH, mmap=True)
     if g.fingerprint() != fingerprint:
         raise ValueError(f"{folder / GRAPH} is not the graph that the manifest names")
     return g, output.Output(folder / "part.parquet", g.ids, (".parquet",))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphgait import _checks, _extras
+from graphgait._core import checks, extras
 from graphgait.graph import Graph
 from graphgait.walks import random_walks
 
-with _extras.needs("train"):
+with extras.needs("train"):
     import torch
+
+__all__ = ["random_walk"]
 
 
 def random_walk(
@@ -27,19 +29,32 @@ def random_walk(
 ) -> torch.Tensor | tuple[torch.Tensor, torch.Tensor]:
     """`torch_cluster.random_walk`, with its conventions.
 
-    Edges are directed, a repeated edge is that much more likely, `walk_length` counts steps, and
-    a dead end repeats its node, with the edge index -1. Edge indices refer to the edges sorted by
-    `(row, col)` if `coalesced`, and else to their given order. `torch.manual_seed` has no effect:
-    pass `seed`.
+    It follows node2vec's law for every `p` and `q`. The original does not: with `p=1` and
+    `q=0.5`, for instance, its walks are uniform.
+
+    Args:
+        row, col: The ends of directed edges. A repeated edge is that much more likely.
+        start: The first node of each walk.
+        walk_length: The number of steps. A dead end repeats its node, with the edge index -1.
+        p, q: node2vec's parameters.
+        coalesced: Whether edge indices refer to the edges sorted by `(row, col)`, or as given.
+        num_nodes: By default the largest node number plus 1.
+        return_edge_indices: Whether to return each step's edge too.
+        seed: None takes fresh entropy; `torch.manual_seed` has no effect.
+
+    Example:
+        >>> import torch
+        >>> gg.compat.random_walk(torch.tensor([0]), torch.tensor([1]), torch.tensor([0]), 2)
+        tensor([[0, 1, 1]])
     """
-    src, dst = _checks.integers("row", row), _checks.integers("col", col)
-    starts = _checks.integers("start", start)
+    src, dst = checks.integers("row", row), checks.integers("col", col)
+    starts = checks.integers("start", start)
     if num_nodes is None:
         num_nodes = 1 + max(int(ends.max(initial=-1)) for ends in (src, dst, starts))
     g = Graph.from_edges(src, dst, None, True, num_nodes)
     if g.num_edges < len(src):
         g = Graph.from_edges(src, dst, np.ones(len(src)), True, num_nodes)
-    length = _checks.count("walk_length", walk_length, 0) + 1
+    length = checks.count("walk_length", walk_length, 0) + 1
     walks = random_walks(g, length, 1, starts, p, q, seed)
     stuck = walks < 0
     last = walks[np.arange(len(walks)), length - 1 - stuck.sum(axis=1)]

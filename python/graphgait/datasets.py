@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from graphgait import _checks, _extras
-from graphgait._checks import Array, Matrix
+from graphgait._core import checks, extras
+from graphgait._core.checks import Array, Matrix
+from graphgait._core.messages import StrPath
 from graphgait.evaluation import Split
 from graphgait.graph import Graph
-from graphgait.io.atomic import StrPath
 
 #: Each dataset's folder under the root, its torch-geometric class, and that class's name for it.
 _SOURCES = {
@@ -28,27 +28,45 @@ _SOURCES = {
     "actor": ("Actor", "Actor", None),
     "usa": ("usa", "Airports", "USA"),
 }
+__all__ = ["NAMES", "Dataset", "load"]
+
 NAMES = tuple(_SOURCES)
 DEFAULT_ROOT = "~/.cache/graphgait/datasets"
 
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """An undirected graph with its features, labels and published splits."""
+    """An undirected graph with its features, labels and published splits.
+
+    Args:
+        graph: The graph.
+        x: None where the source has no features but one-hot rows.
+        y: Class numbers.
+        splits: Perhaps none.
+
+    Example:
+        >>> gg.datasets.load("cora").x.shape  # doctest: +SKIP
+        (2708, 1433)
+    """
 
     graph: Graph
-    #: None where the source has no features but one-hot rows.
     x: Matrix | None
     y: Array
     splits: list[Split]
 
 
 def load(name: str, root: StrPath = DEFAULT_ROOT) -> Dataset:
-    """One of `NAMES`, from its `raw` folder under `root`, or downloaded there if it is missing.
+    """A dataset from its `raw` folder under `root`, or downloaded there if it is missing.
 
-    A folder that has the raw files is only read, so it need not be writable.
+    Args:
+        name: "cora", "citeseer", "pubmed", "cs", "wikics", "cornell", "actor" or "usa".
+        root: A folder in torch-geometric's layout. If it has the raw files it is only read.
+
+    Example:
+        >>> gg.datasets.load("cora").graph.num_nodes  # doctest: +SKIP
+        2708
     """
-    _checks.choice("name", name.lower(), NAMES)
+    checks.choice("name", name.lower(), NAMES)
     folder = Path(root).expanduser() / _SOURCES[name.lower()][0]
     if not any((folder / "raw").glob("*")):
         return _convert(name.lower(), folder)
@@ -61,7 +79,7 @@ def load(name: str, root: StrPath = DEFAULT_ROOT) -> Dataset:
 
 
 def _convert(name: str, folder: Path) -> Dataset:
-    with _extras.needs("train"):
+    with extras.needs("train"):
         from torch_geometric import datasets
 
     _, class_name, own_name = _SOURCES[name]

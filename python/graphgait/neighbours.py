@@ -7,9 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from graphgait import _checks, _native
-from graphgait._checks import Array, Matrix
+from graphgait import _native
+from graphgait._core import checks, threads
+from graphgait._core.checks import Array, Matrix
 from graphgait.graph import Graph
+from graphgait.tables.joining import plain_rows
+from graphgait.tables.selection import as_table
+from graphgait.tables.table import Table
 
 METRICS = ("cosine", "euclidean", "mahalanobis", "gaussian")
 #: From this share of stored entries on, dense products beat the column index.
@@ -32,37 +36,50 @@ def knn(
 ) -> tuple[Array, Array]:
     """The `k` nearest other rows of each row, nearest first: int32 indices and float32 scores.
 
-    Scores are similarities for `cosine` and `gaussian` (of width `sigma`, by default 1), and
-    distances for `euclidean` and `mahalanobis` (with the matrix `M`, by default a regularised
-    inverse covariance). Ties go to the lower index.
+    Scores are similarities for `cosine` and `gaussian`, and distances for `euclidean` and
+    `mahalanobis`. Ties go to the lower index.
 
-    `method="approx"` finds at least the share `recall` of the true neighbours, and saves time if
-    `warm_start` holds earlier indices, or a kNN graph, of similar rows. Sparse rows are always
-    searched exactly. `progress(done, total)` is called now and then.
+    Args:
+        x: An array, a tensor, a sparse matrix or a data frame. Sparse rows are searched exactly.
+        k: Less than the number of rows.
+        metric: "cosine", "euclidean", "mahalanobis" or "gaussian".
+        method: "exact" or "approx".
+        M: The Mahalanobis matrix; by default a regularised inverse covariance.
+        sigma: The Gaussian kernel's width; by default 1.
+        recall: The least share of the true neighbours that "approx" finds.
+        warm_start: Earlier indices, or a kNN graph, of similar rows. It saves "approx" time.
+        seed: For "approx"; None takes fresh entropy.
+        num_threads: By default all cores.
+        progress: A function `(done, total)` that is called now and then.
+
+    Example:
+        >>> indices, distances = gg.knn(np.array([[0.0], [1.0], [5.0]]), 1, "euclidean")
+        >>> indices.ravel().tolist(), distances.ravel().tolist()
+        ([1, 0, 1], [1.0, 1.0, 4.0])
     """
-    _checks.choice("metric", metric, METRICS)
-    _checks.choice("method", method, ("exact", "approx"))
+    checks.choice("metric", metric, METRICS)
+    checks.choice("method", method, ("exact", "approx"))
     for name, value, owner in (("M", M, "mahalanobis"), ("sigma", sigma, "gaussian")):
         if value is not None and metric != owner:
             raise ValueError(f"{name} belongs to metric={owner!r}, not to {metric!r}")
-    rows, k, threads = _checks.matrix("x", x), _checks.count("k", k), _checks.threads(num_threads)
+    rows, k, cores = plain_rows("x", x), checks.count("k", k), threads.count(num_threads)
     n, width = rows.shape
     if k >= n:
         raise ValueError(f"k must be less than the number of rows ({n}), not {k}")
     approximation = None
     if method == "approx":
-        recall = _checks.real("recall", _checks.positive("recall", recall), most=1.0)
-        approximation = (recall, _checks.resolve_seed(seed), _earlier_indices(warm_start, n, k))
-    sigma = 1.0 if sigma is None else _checks.positive("sigma", sigma)
+        recall = checks.real("recall", checks.positive("recall", recall), most=1.0)
+        approximation = (recall, checks.resolve_seed(seed), _earlier_indices(warm_start, n, k))
+    sigma = 1.0 if sigma is None else checks.positive("sigma", sigma)
 
-    if _checks.is_sparse(rows):
+    if checks.is_sparse(rows):
         if metric != "mahalanobis" and rows.nnz < _DENSE_ENOUGH * n * width:
-            parts = _checks.csr_parts(_used_columns(rows), np.float64)
-            return _native.knn_sparse(parts, k, (metric, sigma, None), threads, progress)
+            parts = checks.csr_parts(_used_columns(rows), np.float64)
+            return _native.knn_sparse(parts, k, (metric, sigma, None), cores, progress)
         _native.ensure_memory(float(rows.dtype.itemsize) * n * width, "x as a dense array")
         rows = rows.toarray()
     factor = _mahalanobis_factor(rows, M) if metric == "mahalanobis" else None
-    return _native.knn(rows, k, (metric, sigma, factor), approximation, threads, progress)
+    return _native.knn(rows, k, (metric, sigma, factor), approximation, cores, progress)
 
 
 def knn_graph(
@@ -74,12 +91,20 @@ def knn_graph(
     directed: bool = False,
     **options: Any,
 ) -> Graph:
-    """An unweighted graph that joins each row to its `k` nearest; takes the options of `knn`.
+    """An unweighted graph that joins each row to its `k` nearest.
 
-    Undirected, it holds the union of both directions; directed, each node has `k` edges.
+    Args:
+        x, k, metric, method, options: As for `knn`. A data frame's ids become the graph's.
+        directed: Whether each node has `k` arcs. Otherwise the edges are the union of both ways.
+
+    Example:
+        >>> gg.knn_graph(np.array([[0.0], [1.0], [5.0]]), 1, "euclidean").num_edges
+        2
     """
+    x = as_table("x", x) if checks.is_frame(x) else x
     indices, _ = knn(x, k, metric, method, **options)
-    return graph_of(indices, directed, options.get("num_threads"))
+    g = graph_of(indices, directed, options.get("num_threads"))
+    return Graph(g.native, x.ids) if isinstance(x, Table) else g
 
 
 def graph_of(indices: Array, directed: bool = False, num_threads: int | None = None) -> Graph:
@@ -94,7 +119,7 @@ def _used_columns(rows: Matrix) -> Matrix:
     if rows.shape[1] <= max(rows.nnz, 1 << 20):
         return rows
     used, columns = np.unique(rows.indices, return_inverse=True)
-    return _checks.csr_array(rows.data, columns, rows.indptr, max(len(used), 1))
+    return checks.csr_array(rows.data, columns, rows.indptr, max(len(used), 1))
 
 
 def _earlier_indices(start: Any, n: int, k: int) -> Array | None:
@@ -106,7 +131,7 @@ def _earlier_indices(start: Any, n: int, k: int) -> Array | None:
         offsets = np.arange(min(degrees.max(initial=0), 2 * k))
         arcs = start.indices.take(start.indptr[:-1, None] + offsets, mode="clip")
         start = np.where(offsets < degrees, arcs, np.arange(start.num_nodes)[:, None])
-    indices = _checks.integers("warm_start", start, 2, np.int32)
+    indices = checks.integers("warm_start", start, 2, np.int32)
     if len(indices) != n or (indices.size and not 0 <= indices.min() <= indices.max() < n):
         raise ValueError(f"warm_start must hold, for each of the {n} rows, numbers of other rows")
     return indices
@@ -118,18 +143,18 @@ def _mahalanobis_factor(rows: Array, m: Any) -> Array:
     _native.ensure_memory(32.0 * width * width, "the Mahalanobis matrix")
     if m is None:
         m = np.linalg.inv(_regularised_covariance(rows))
-    m = _checks.floats("M", _checks.to_numpy(m), np.float64)
+    m = checks.floats("M", checks.to_numpy(m), np.float64)
     if m.shape != (width, width) or not np.isfinite(m).all():
         raise ValueError(f"M must be a finite {width} × {width} matrix; its shape is {m.shape}")
     m = (m + m.T) / 2  # the quadratic form sees only the symmetric part
     try:
-        return _checks.clean(np.linalg.cholesky(m).T, np.float64)
+        return checks.clean(np.linalg.cholesky(m).T, np.float64)
     except np.linalg.LinAlgError:
         values, vectors = np.linalg.eigh(m)
     if values[0] < -1e-6 * abs(values[-1]):
         raise ValueError(f"M must be positive semidefinite, but has the eigenvalue {values[0]:g}")
     root = np.sqrt(values.clip(min=0))[:, None] * vectors.T
-    return _checks.clean(np.linalg.qr(root).R, np.float64)
+    return checks.clean(np.linalg.qr(root).R, np.float64)
 
 
 def _regularised_covariance(rows: Array) -> Array:

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphgait import _checks
-from graphgait._checks import Array
+from graphgait._core import checks
+from graphgait._core.checks import Array
 from graphgait.graph import Graph
+
+__all__ = ["planted_partition", "triad_graph"]
 
 
 def triad_graph(n: int = 100) -> tuple[Graph, Array]:
@@ -14,8 +16,16 @@ def triad_graph(n: int = 100) -> tuple[Graph, Array]:
 
     Each of `n` nodes on a circle is the apex of two triads, which are closed at every other
     node. Four more nodes hang on each triad, two on each of its outer nodes.
+
+    Args:
+        n: Nodes on the circle.
+
+    Example:
+        >>> g, y = gg.synthetic.triad_graph(4)
+        >>> g.num_nodes, y[:5].tolist()
+        (52, [1, 0, 1, 0, -1])
     """
-    circle = np.arange(_checks.count("n", n, 3))
+    circle = np.arange(checks.count("n", n, 3))
     outer = n + np.arange(4 * n)
     closed = outer.reshape(n, 2, 2)[::2].reshape(-1, 2)
     src = [circle, circle.repeat(4), closed[:, 0], outer.repeat(2)]
@@ -33,12 +43,22 @@ def planted_partition(
     spread: float = 0.15,
     seed: int | None = 0,
 ) -> tuple[Graph, Array, Array]:
-    """A graph, features and labels. The share `homophily` of the edges stays inside a class.
+    """A graph with communities, noisy features that hint at them, and their labels.
 
-    Features are class means of standard deviation `spread`, under noise of deviation 1.
+    Args:
+        nodes, edges, classes: Their numbers. Repeated edges become one.
+        homophily: The share of the edges that stays inside a class.
+        features: The number of columns.
+        spread: The deviation of the classes' means, under noise of deviation 1.
+        seed: None takes fresh entropy.
+
+    Example:
+        >>> g, x, y = gg.synthetic.planted_partition(100, 400, classes=2, features=8)
+        >>> x.shape, np.bincount(y).tolist()
+        ((100, 8), [50, 50])
     """
     rng = np.random.default_rng(seed)
-    classes = _checks.count("classes", classes, 2, _checks.count("nodes", nodes, 2))
+    classes = checks.count("classes", classes, 2, checks.count("nodes", nodes, 2))
     y = rng.permutation(nodes) % classes
     sizes, by_class = np.bincount(y), np.argsort(y, kind="stable")
     src = rng.integers(nodes, size=edges)

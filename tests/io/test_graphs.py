@@ -1,7 +1,9 @@
 import bz2
 import csv
+import functools
 import gzip
 import io
+import lzma
 import warnings
 
 import networkx as nx
@@ -14,6 +16,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphgait as gg
+from graphgait.io.graphs import FORMATS
 from helpers import AWKWARD_IDS, assert_same_graph, edges_by_id
 
 
@@ -71,11 +74,14 @@ def test_files_as_people_save_them(write, text, expected, end):
 
 
 @pytest.mark.parametrize(
-    "pack", [gzip.compress, bz2.compress, lambda b: b.decode().encode("utf-16")]
+    "pack",
+    [gzip.compress, lzma.compress, lambda b: b.decode().encode("utf-16")]
+    + [functools.partial(bz2.compress, compresslevel=level) for level in (1, 9)],
 )
 def test_compression_and_byte_order_marks(write, monkeypatch, pack):
     content = pack(b"source\ttarget\n1\t2\n2\t10\n10\t1\n")
-    assert edges_by_id(gg.read_graph(write(content))) == PLAIN
+    for name in ("edges", "edges.xz"):
+        assert edges_by_id(gg.read_graph(write(content, name))) == PLAIN
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
     assert edges_by_id(gg.read_graph("-")) == PLAIN
 
@@ -110,7 +116,6 @@ def test_compression_and_byte_order_marks(write, monkeypatch, pack):
         ("1,2\n2.0,3\n", "2 and 2.0 both occur"),
         ("a b\nb Zoë\n".encode("cp1252"), "line 2: .* not UTF-8"),
         (gzip.compress(b"1 2\n" * 999)[:-9], "ended before"),
-        ("% bip unweighted\n1 1\n", "bipartite"),
         ("%%MatrixMarket matrix coordinate pattern general\n2 3 1\n1 3\n", "square"),
     ],
 )
@@ -233,6 +238,7 @@ def test_real_files_need_no_options(data, name, nodes, edges, directed, weighted
     assert (g.num_nodes, g.num_edges - g.num_self_loops) == (nodes, edges)
 
 
+TEXT_FORMATS = [name for name in FORMATS if name not in ("parquet", "npz", "graphgait", "mtx")]
 PIECES = [
     *"012,;\t \n\r\"#%-.'{}=|aé\0",
     "source",
@@ -241,6 +247,15 @@ PIECES = [
     "id",
     "label",
     "% sym",
+    "% bip dynamic\n",
+    "::",
+    "side",
+    "left:",
+    "*Vertices 2\n",
+    "*Edges\n",
+    "p sp 2 1\na ",
+    "graph [ ",
+    "<graphml>",
     "1e999",
     "\n1 2\n",
     "\n0,1\n",
@@ -251,7 +266,8 @@ PIECES = [
 def test_any_content_is_read_or_refused_with_a_value_error(write, content):
     path, g = write(content), gg.Graph.from_edges([0], [1])
     for read in (
-        gg.read_graph,
+        *(functools.partial(gg.read_graph, format=name) for name in (None, *TEXT_FORMATS)),
+        functools.partial(gg.read_graph, bipartite=True),
         gg.read_embeddings,
         lambda p: gg.read_features(p, g),
         lambda p: gg.read_labels(p, g.ids),

@@ -72,7 +72,9 @@ def test_rows_without_ids_need_ids_that_are_row_numbers(tmp_path, write):
         for g in (numbered(0, 1), numbered(1, 2), numbered(0, 3), numbered(10, 20, 30), NAMED):
             with pytest.raises(ValueError, match="3 rows have no ids"):
                 gg.read_features(path, g)
-    assert isinstance(gg.read_features(tmp_path / "x.npy", numbered(0, 2))[1].base, np.memmap)
+    for mmap in (None, True):
+        x = gg.read_features(tmp_path / "x.npy", numbered(0, 2), mmap=mmap)[1]
+        assert isinstance(x.base, np.memmap) == bool(mmap)
 
 
 def test_coras_features_do_not_fit_its_paper_ids(data):
@@ -87,9 +89,8 @@ def test_coras_features_do_not_fit_its_paper_ids(data):
     [
         ("id,f\na,1\nc,3\n", "node 'b' has edges but no features"),
         ("id,f\na,1\nb,2\nc,3\na,4\n", "'a' has more than one row"),
-        ("id,f,g\na,1,1\nb,,1\nc,3,1\n", "line 3: field 2"),
-        ("id,f\na,1\nb,NaN\nc,3\n", 'line 3: field 2, "NaN"'),
-        ("a,NA\nb,2\nc,3\n", "line 1: field 2"),
+        ("id,f\na,1\nb,inf\nc,3\n", 'line 3: field 2, "inf"'),
+        ("id,f,g\na,1,1\nb,2,2kg\nc,3,1\n", "line 3: field 3.*exclude=2"),
         ("id,f\na,1\nb,2\nc,3\nTotal,6\n", "looks like a sum"),
         ("id,f,label\na,1,0\nb,2,1\nc,3,0\n", "would leak labels"),
     ],
@@ -103,7 +104,7 @@ def test_columns_can_be_left_out(write):
     path = write("key,f,label\na,1,x\nb,2,y\nc,3,x\n")
     assert gg.read_features(path, NAMED, exclude="label")[1].tolist() == [[1], [2], [3]]
     with pytest.warns(UserWarning, match="left out: .'note'"):
-        x = gg.read_features(write("id,note,f\na,ok,1\nb,,2\nc,ok,3\n"), NAMED)[1]
+        x = gg.read_features(write("id,note,f\na,tall,1\nb,felled,2\nc,by the gate,3\n"), NAMED)[1]
     assert x.tolist() == [[1], [2], [3]]
 
 
@@ -140,8 +141,8 @@ def test_several_labels_and_binary_labels(write, tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("a x\nd y\n", "line 2 .* names no node"),
-        ("id,p,q\na,1,2\n", "Pass column="),
+        ("id,label\nd,x\ne,y\n", "none of the labelled ids is a node"),
+        ("id,p,q\na,1,2\n", "pass column="),
         ("x\ny\nx\n", "no ids"),
     ],
 )

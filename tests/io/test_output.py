@@ -75,3 +75,63 @@ def test_a_replaced_file_keeps_its_permissions_and_its_links(tmp_path, save):
     assert (tmp_path / "link.csv").is_symlink()
     assert (tmp_path / "real.csv").stat().st_size > 0
     assert (tmp_path / "real.csv").stat().st_mode & 0o777 == 0o640
+
+
+def test_an_array_and_ids_from_two_runs_are_refused(tmp_path):
+    path, ids = tmp_path / "z.npy", tmp_path / "z.ids.txt"
+    gg.write_embeddings(path, rows(2), ["a", "b"])
+    earlier = ids.read_bytes()
+    gg.write_embeddings(path, rows(2), ["b", "a"])
+    ids.write_bytes(ids.read_bytes().replace(b"\n", b"\r\n"))
+    assert gg.read_embeddings(path)[0].tolist() == ["b", "a"]
+    ids.write_bytes(earlier)  # as a kill between the two renames would leave it
+    with pytest.raises(ValueError, match="from another run"):
+        gg.read_embeddings(path)
+    ids.unlink()
+    with pytest.raises(ValueError, match="is missing"):
+        gg.read_embeddings(path)
+    assert gg.read_embeddings(path, ids=[5, 6])[0].tolist() == [5, 6]
+    for mode in (None, "r"):
+        np.testing.assert_array_equal(np.load(path, mode), rows(2))
+
+
+def test_writing_through_a_link_never_pairs_the_real_file_with_stale_ids(tmp_path):
+    gg.write_embeddings(tmp_path / "real.npy", rows(2), ["a", "b"])
+    (tmp_path / "link.npy").symlink_to("real.npy")
+    gg.write_embeddings(tmp_path / "link.npy", rows(2), ["c", "d"])
+    assert gg.read_embeddings(tmp_path / "link.npy")[0].tolist() == ["c", "d"]
+    with pytest.raises(ValueError, match="from another run"):
+        gg.read_embeddings(tmp_path / "real.npy")
+
+
+def test_what_was_read_does_not_depend_on_its_file(tmp_path):
+    gg.write_embeddings(tmp_path / "z.npy", rows(5000), range(5000))
+    np.save(tmp_path / "z.npy", gg.read_embeddings(tmp_path / "z.npy")[1])
+    np.testing.assert_array_equal(np.load(tmp_path / "z.npy"), rows(5000))
+    gg.Graph.from_edges(range(5000), range(1, 5001)).save(tmp_path / "g.gg")
+    graphs = gg.read_graph(tmp_path / "g.gg"), gg.Graph.load(tmp_path / "g.gg")
+    (tmp_path / "g.gg").write_bytes(b"")
+    assert [g.indices[-1] for g in graphs] == [4999, 4999]
+
+
+def test_a_file_too_large_to_copy_is_mapped(tmp_path, monkeypatch):
+    gg.write_embeddings(tmp_path / "z.npy", rows(100), range(100))
+    monkeypatch.setattr("graphgait._native.memory_capacity", lambda: 4000.0)
+    assert isinstance(gg.read_embeddings(tmp_path / "z.npy")[1].base, np.memmap)
+
+
+def test_a_file_that_windows_keeps_open_is_named(tmp_path, monkeypatch):
+    def refuse(draft, target):
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr("pathlib.Path.replace", refuse)
+    with pytest.raises(PermissionError, match=r"open or mapped.*z\.csv"):
+        gg.write_embeddings(tmp_path / "z.csv", rows(1), [0])
+    assert not list(tmp_path.iterdir())
+
+
+def test_word2vec_text_is_split_at_ascii_spaces_alone(tmp_path, write):
+    ids, z = gg.read_embeddings(write("2 2 \nNew\xa0York 1 2 \nOslo\t3  4\n", "z.vec"))
+    assert (ids.tolist(), z.tolist()) == (["New\xa0York", "Oslo"], [[1, 2], [3, 4]])
+    gg.write_embeddings(tmp_path / "z.emb", z, ids)
+    assert KeyedVectors.load_word2vec_format(tmp_path / "z.emb").index_to_key == ids.tolist()

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import graphgait as gg
-from graphgait.io import store
+from graphgait._core import store
 from helpers import assert_same_graph, edges_by_id, graph, random_graph
 
 #: Files written by earlier releases. They are never written again.
@@ -50,12 +50,12 @@ def test_a_damaged_file_is_refused_or_unchanged(write, data):
         assert_same_graph(gg.Graph.load(write(content)), gg.Graph.load(STORED / "graph-v1.gg"))
 
 
-def test_newer_other_and_invalid_files_are_named(tmp_path, monkeypatch):
+def test_newer_other_and_invalid_files_are_named(tmp_path):
     path = tmp_path / "g.gg"
     arrays = {"indptr": np.array([0, 1]), "indices": np.array([9], np.int32)}
     for description, content, message in (
         ({"directed": True}, arrays, "neighbours of node 0"),
-        ({}, arrays, "not a valid graph"),
+        ({}, arrays, "not a valid file"),
         ({"directed": True}, {}, "no graph"),
     ):
         store.save(path, "graph", description, content)
@@ -65,10 +65,8 @@ def test_newer_other_and_invalid_files_are_named(tmp_path, monkeypatch):
         gg.load_model(path)
     with pytest.raises(ValueError, match="holds a GraLSP, not a MLGCL"):
         gg.MLGCL.load(STORED / "GraLSP-v1.ggm")
-    with monkeypatch.context() as patch:
-        patch.setitem(store.VERSIONS, "graph", 2)
-        graph([(0, 1)]).save(path)
-    with pytest.raises(ValueError, match=r"version 2.*upgrade"):
+    store.save(path, "graph", {"version": 3}, arrays)
+    with pytest.raises(ValueError, match=r"version 3.*upgrade"):
         gg.Graph.load(path)
     with pytest.raises(FileNotFoundError, match="absent"):
         gg.Graph.load(tmp_path / "absent")

@@ -9,7 +9,10 @@ from torch.nn.functional import logsigmoid, normalize
 
 import graphgait as gg
 import oracles
-from graphgait import _checks, _native, training
+from graphgait import _native
+from graphgait._core import checks
+from graphgait.graph.adjacency import Weighting
+from graphgait.models.neural.task import to_device
 from graphgait.nn import gralsp, ops
 from helpers import assert_follows, graph, random_graph
 
@@ -20,7 +23,7 @@ def make_task(g=G, **settings):
     model = gg.GraLSP(dim=4, hidden=5, walk_length=6, walks_per_node=9, device="cpu", **settings)
     model.seed_ = 0
     x = np.random.default_rng(0).standard_normal((g.num_nodes, 3), np.float32)
-    return model._task(g, x, model._module(3))
+    return model._task(g, x, model._module(3), Weighting())
 
 
 def literal_layer(layer, h, u, walks, settings):
@@ -67,7 +70,7 @@ def test_the_encoder_and_its_gradients_are_equations_5_to_11(settings):
         h = h.relu() if layer is not module.layers[-1] or module.last_relu else normalize(h)
     np.testing.assert_allclose(task.embed(), h.detach(), atol=1e-5)
 
-    hood = training.to_device(task._neighbourhoods(np.arange(8), None, False)[1], task.device)
+    hood = to_device(task._neighbourhoods(np.arange(8), None, False)[1], task.device)
     ours = module(torch.from_numpy(task.x), [hood] * len(module.layers))
     gradients = (torch.autograd.grad(z.sin().sum(), list(module.parameters())) for z in (ours, h))
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-3)
@@ -78,13 +81,13 @@ def test_a_mini_batch_computes_the_same_rows():
     targets = np.array([7, 3, 150])
     middle, last = task._neighbourhoods(targets, None, True)
     inputs, first = task._neighbourhoods(middle, None, True)
-    z = task.module(*training.to_device((task.x[inputs], [first, last]), task.device))
+    z = task.module(*to_device((task.x[inputs], [first, last]), task.device))
     np.testing.assert_allclose(z.detach(), task.embed()[targets], atol=1e-5)
 
 
 def test_the_losses_are_equations_12_to_14():
     task = make_task(mu=0.3, negatives=5, temperature=0.7)
-    batch = training.to_device(task._batch(np.random.default_rng(0)), task.device)
+    batch = to_device(task._batch(np.random.default_rng(0)), task.device)
     h, u = task.module(batch.x, batch.neighbourhoods), task.module.patterns
     noise = {
         i: sum(logsigmoid(-h[i] @ h[n] / 0.7) for n in batch.negatives) / len(batch.negatives)
@@ -127,7 +130,7 @@ def test_triples_are_uniform_over_what_equation_12_allows():
         allowed = [(j, k, n) for j in over for k in over for n in under if j != k]
         law.update(dict.fromkeys(allowed, 1 / max(len(allowed), 1)))
     triples = _native.pattern_triples(
-        _checks.csr_parts(found.per_node, float), found.graph_mean, 100_000, 0
+        checks.csr_parts(found.per_node, float), found.graph_mean, 100_000, 0
     )
     assert_follows(triples, {triple: chance / law.total() for triple, chance in law.items()})
 
@@ -139,9 +142,7 @@ def test_each_of_the_papers_parts_changes_the_default_gradient(change):
     default, changed = make_task(), make_task(**change)
     changed.module.load_state_dict(default.module.state_dict(), strict=False)
     for task in (default, changed):
-        task.module.loss(
-            training.to_device(task._batch(np.random.default_rng(0)), task.device)
-        ).backward()
+        task.module.loss(to_device(task._batch(np.random.default_rng(0)), task.device)).backward()
     difference = default.module.patterns.grad - changed.module.patterns.grad
     assert difference.norm() > 0.01 * default.module.patterns.grad.norm()
 

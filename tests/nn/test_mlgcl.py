@@ -5,11 +5,12 @@ import pytest
 import torch
 from torch.nn.functional import normalize
 from torch_geometric.nn.conv.gcn_conv import gcn_norm
+from torch_geometric.utils import add_remaining_self_loops
 
 import graphgait as gg
 import oracles
-from graphgait import training
-from graphgait.linalg import Adjacency
+from graphgait.graph.adjacency import Adjacency, Weighting
+from graphgait.models.neural.task import to_device
 from graphgait.nn import mlgcl, ops
 from helpers import random_graph
 
@@ -20,11 +21,11 @@ X = np.random.default_rng(0).standard_normal((12, 5), np.float32)
 def make_task(**settings):
     model = gg.MLGCL(**{"dim": 6, "k": 2, "device": "cpu"} | settings)
     model.seed_ = 0
-    return model._task(G, X, model._module(5))
+    return model._task(G, X, model._module(5), Weighting())
 
 
 def first_batch(task):
-    return training.to_device(next(task.batches(range(1), np.random.default_rng)), task.device)
+    return to_device(next(task.batches(range(1), np.random.default_rng)), task.device)
 
 
 def normalised(g):
@@ -139,11 +140,14 @@ def test_the_losses_are_stable_at_a_low_temperature():
 def test_weighted_normalisation_is_pygs():
     g = random_graph(12, 30, weighted=True)
     data = g.to_pyg()
-    edges, weights = gcn_norm(
-        data.edge_index, data.edge_weight / g.weights[g.weights > 0].mean(), 12
+    # An added self-loop weighs as much as the node's own edges do on average.
+    own_means = g.to_scipy().sum(axis=1) / np.diff(g.indptr)
+    looped = add_remaining_self_loops(
+        data.edge_index, data.edge_weight, torch.tensor(own_means, dtype=torch.float32)
     )
+    edges, weights = gcn_norm(*looped, 12, add_self_loops=False)
     expected = torch.zeros(12, 12).index_put(tuple(edges), weights)
-    np.testing.assert_allclose(Adjacency(g)(np.eye(12)), expected, atol=1e-6)
+    np.testing.assert_allclose(Adjacency(g, Weighting())(np.eye(12)), expected, atol=1e-6)
 
 
 def test_sampled_blocks_are_unbiased():
@@ -152,7 +156,7 @@ def test_sampled_blocks_are_unbiased():
     def estimate(fanout, seed):
         sources, block = view.sample(targets, fanout, seed)
         assert np.diff(block.indptr).max() <= fanout
-        return training.to_device(block, x.device)(x[sources])
+        return to_device(block, x.device)(x[sources])
 
     expected = (normalised(G) @ x)[targets]
     torch.testing.assert_close(estimate(99, 0), expected)
@@ -195,7 +199,7 @@ def test_dropout_zeroes_its_share_in_each_view_and_spares_the_embeddings():
 def test_the_view_is_rebuilt_from_the_current_encoder(monkeypatch):
     seen = []
     monkeypatch.setattr(
-        "graphgait.estimators.mlgcl.knn", lambda z, *rest: seen.append(z) or gg.knn(z, *rest)
+        "graphgait.models.neural.mlgcl.knn", lambda z, *rest: seen.append(z) or gg.knn(z, *rest)
     )
     gg.MLGCL(dim=6, epochs=7, rebuild_every=3, seed=0, device="cpu").fit(G, X)
     after_six = gg.MLGCL(

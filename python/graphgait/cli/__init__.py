@@ -9,8 +9,9 @@ from collections.abc import Sequence
 import click
 
 from graphgait import __version__
+from graphgait._core.messages import InputWarning
 from graphgait.cli import graphs, models, scores
-from graphgait.cli.common import in_flags
+from graphgait.cli.messages import spelled
 
 
 @click.group(
@@ -22,21 +23,14 @@ def graphgait() -> None:
     """Node embeddings, random walks and kNN graphs. An output's format follows its extension."""
 
 
-def _describe(error: Exception) -> str:
-    if isinstance(error, click.ClickException):
-        return error.format_message()
-    if isinstance(error, OSError) and error.filename is not None:
-        return f"{error.filename}: {error.strerror}"
-    return str(error) or type(error).__name__
-
-
 def main(arguments: Sequence[str] | None = None) -> None:
     """Runs the command. Bad input ends in one line on standard error, and a non-zero status."""
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: click.echo(
-                f"warning: {in_flags(str(message))}", err=True
+                f"warning: {spelled(message)}", err=True
             )
+            warnings.simplefilter("always", InputWarning)
             warnings.simplefilter("ignore", FutureWarning)  # between torch and torch-geometric
             graphgait.main(arguments, "graphgait", standalone_mode=False)
     except click.exceptions.NoArgsIsHelpError as error:
@@ -54,5 +48,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         ImportError,
         FloatingPointError,
     ) as error:
-        click.echo(f"error: {in_flags(_describe(error))}", err=True)
+        click.echo(f"error: {spelled(error)}", err=True)
         sys.exit(getattr(error, "exit_code", 1))

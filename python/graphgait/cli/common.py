@@ -1,80 +1,50 @@
-"""Options and reporting that the commands share."""
+"""Options that the commands share."""
 
 from __future__ import annotations
 
 import functools
 import os
-import re
+import sys
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
 
-from graphgait import ids as node_ids
-from graphgait import progress
-from graphgait._checks import Array, Matrix
+from graphgait._core import ids as node_ids
+from graphgait._core.checks import Array
+from graphgait.cli.messages import quiet_option, say
 from graphgait.graph import Graph
-from graphgait.io.edge_columns import Choices
-from graphgait.io.edge_list import Reading
-from graphgait.io.graphs import FORMATS, read_and_report
-from graphgait.io.nodes import ids_path, join_table
+from graphgait.io.features import TableOptions, join_features
+from graphgait.io.graphs import FORMATS, read_with_count
+from graphgait.io.npy import ids_path
+from graphgait.io.reading import Reading, ReadOptions
+from graphgait.tables.joining import keys_among
+from graphgait.tables.table import Table
 
 Command = Callable[..., Any]
 
-_FLAGS = (
-    (r"\b(header|comments|directed)=True\b", r"--\1"),
-    (r"\b(header|comments|weight|id_column)=False\b", r"--no-\1"),
-    (r"\b(weight|source|target|exclude|column|id_column|ids)=", r"--\1 "),
-    (r"(--(?:no-)?id)_column", r"\1-column"),
-    (r"\s*\n\s*", " "),
-    (r" (?=\)|$)", ""),
-)
-
-
-def in_flags(message: str) -> str:
-    """A message on one line, with the library's options spelled as the command's."""
-    for pattern, flag in _FLAGS:
-        message = re.sub(pattern, flag, message)
-    return message
-
-
-def is_quiet() -> bool:
-    """Under torchrun, only the first process speaks."""
-    return (
-        click.get_current_context().meta.get("quiet", False) or os.environ.get("RANK", "0") != "0"
-    )
-
-
-def say(message: str) -> None:
-    if not is_quiet():
-        click.echo(in_flags(message), err=True)
-
 
 def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Command]:
+    """Several options as one decorator."""
     return lambda command: functools.reduce(lambda f, add: add(f), reversed(decorators), command)
 
 
-def _set_quiet(context: click.Context, _: object, quiet: bool) -> None:
-    context.meta["quiet"] = quiet
-    context.with_resource(progress.shown(not is_quiet()))
-
-
-quiet_option = click.option(
-    "--quiet",
-    is_flag=True,
-    expose_value=False,
-    callback=_set_quiet,
-    help="Print nothing but errors.",
-)
 seed_option = click.option("--seed", type=int, help="By default fresh entropy.")
 threads_option = click.option("--threads", type=int, help="By default all cores.")
 
 
 def output_option(formats: str) -> Callable[[Command], Command]:
+    """`-o`, with the formats as its help."""
     return click.option("-o", "--output", required=True, metavar="OUT", help=formats)
+
+
+def _is_standard_input(path: Path) -> bool:
+    try:
+        return os.path.samestat(path.stat(), os.fstat(sys.stdin.fileno()))
+    except (OSError, AttributeError):  # no such file, or no real standard input
+        return False
 
 
 def protect(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None:
@@ -82,34 +52,19 @@ def protect(outputs: Iterable[str | None], inputs: Iterable[str | None]) -> None
 
     def files(paths: Iterable[str | None]) -> list[Path]:
         given = [Path(path) for path in paths if path and path != "-"]
-        return [
-            p.resolve() for p in given + [ids_path(p) for p in given if p.suffix.lower() == ".npy"]
-        ]
+        beside = [ids_path(path) for path in given if path.suffix.lower() == ".npy"]
+        return [path.resolve() for path in given + beside]
 
+    inputs = list(inputs)
     taken = [path for path in files(inputs) if path.exists()]
     for path in files(outputs):
-        if path in taken or (path.exists() and any(p.exists() and p.samefile(path) for p in taken)):
+        is_same = path.exists() and any(p.exists() and p.samefile(path) for p in taken)
+        is_part = path.exists() and not set(path.parents).isdisjoint(taken)  # of a Parquet folder
+        if path in taken or is_same or is_part or ("-" in inputs and _is_standard_input(path)):
             raise ValueError(
                 f"{path} would be overwritten, but this command also reads or writes it"
             )
         taken.append(path)
-
-
-def summary(reading: Reading) -> str:
-    g = reading.graph
-    linked = np.diff(g.indptr) > 0
-    if g.directed:
-        linked[g.indices] = True
-    facts = (
-        f"{g.num_nodes:,} nodes",
-        f"{g.num_edges:,} edges",
-        "directed" if g.directed else "undirected",
-        "unweighted" if g.weights is None else "weighted",
-        f"{reading.listed - g.num_edges:,} repeats merged",
-        f"{g.num_self_loops:,} self-loops",
-        f"{g.num_nodes - np.count_nonzero(linked):,} isolated nodes",
-    )
-    return ", ".join(facts)
 
 
 @dataclass(frozen=True)
@@ -125,49 +80,65 @@ class GraphFile:
     comments: bool | None
     format: str | None
     nodes: str | None
+    bipartite: bool | None
 
     def read(self, path: str) -> Reading:
-        choices = Choices(
-            self.source, self.target, False if self.no_weight else self.weight, self.header
+        """The graph, and the number of edges that the file lists."""
+        weight = False if self.no_weight else self.weight
+        given = ReadOptions(
+            self.source,
+            self.target,
+            weight,
+            self.directed,
+            self.bipartite,
+            self.header,
+            self.comments,
         )
-        return read_and_report(path, self.directed, choices, self.format, self.nodes, self.comments)
+        return read_with_count(path, given, self.format, self.nodes)
 
     def load(self, path: str) -> Graph:
         """Reads the graph and says what was understood."""
         reading = self.read(path)
-        for line in (summary(reading), *reading.notes):
-            say(f"{path}: {line}")
+        say(f"{path}: {', '.join(reading.facts())}")
         return reading.graph
 
 
 @dataclass(frozen=True)
 class TableFile:
-    """The options that say how to read a table of numbers."""
+    """The options that say how to read a table of nodes."""
 
     ids: str | None
     id_column: str | None
     no_id_column: bool
     exclude: tuple[str, ...]
+    side: str | None
 
-    def options(self) -> dict[str, Any]:
-        return {
-            "ids": self.ids,
-            "id_column": False if self.no_id_column else self.id_column,
-            "exclude": self.exclude,
-        }
+    def options(self, comments: bool | None = None) -> TableOptions:
+        """As the library takes them."""
+        id_column = False if self.no_id_column else self.id_column
+        return TableOptions(self.ids, id_column, self.exclude, comments, self.side)
 
-    def join(
-        self, path: str | None, g: Graph, comments: bool | None
-    ) -> tuple[Graph, Matrix | None]:
-        if path is None:
+
+@dataclass(frozen=True)
+class FeatureFiles:
+    """The options that name files of features."""
+
+    features: str | None
+    left_features: str | None
+    right_features: str | None
+
+    @property
+    def paths(self) -> list[str]:
+        """Those that are given."""
+        return [path for path in (self.features, self.left_features, self.right_features) if path]
+
+    def join(self, g: Graph, options: TableOptions) -> tuple[Graph, Table | None]:
+        """The graph with every node of the files, and their table."""
+        if self.features and len(self.paths) > 1:
+            raise click.UsageError("give either --features, or a file for each side")
+        if not self.paths:
             return g, None
-        joined, table = join_table(path, g, comments=comments, **self.options())
-        added = joined.num_nodes - g.num_nodes
-        say(
-            f"{path}: {table.values.shape[1]:,} features"
-            + (f", and {added:,} more nodes that have no edges" if added else "")
-        )
-        return joined, table if table.columns else table.values
+        return join_features(self.features or (self.left_features, self.right_features), g, options)
 
 
 def _bundled(
@@ -204,6 +175,11 @@ graph_options = _bundled(
     click.option(
         "--comments/--no-comments", default=None, help="Whether lines like #a,#b are comments."
     ),
+    click.option(
+        "--bipartite/--no-bipartite",
+        default=None,
+        help="Whether the two ends are two kinds of node.",
+    ),
     click.option("--format", type=click.Choice(FORMATS), help="By default told from the file."),
     click.option(
         "--nodes", metavar="FILE", help="Ids, one a line, that are nodes even without edges."
@@ -220,11 +196,25 @@ table_options = _bundled(
     click.option(
         "--exclude", metavar="COLUMN", multiple=True, help="A column that is not a feature."
     ),
+    click.option(
+        "--side", type=click.Choice(node_ids.SIDES), help="The side that the table's ids are on."
+    ),
+)
+
+feature_options = _bundled(
+    "feature_files",
+    FeatureFiles,
+    click.option("--features", metavar="FILE", help="A table with a row for each node."),
+    click.option(
+        "--left-features", metavar="FILE", help="The same, for a two-sided graph's first side."
+    ),
+    click.option("--right-features", metavar="FILE", help="And for its second."),
 )
 
 
 def numbers_of(ids: Array, g: Graph) -> Array:
-    numbers = node_ids.find(ids, g.ids)
+    """The node that each id names."""
+    numbers = node_ids.find(keys_among(ids, g.ids, None), g.ids)
     if (numbers < 0).any():
         raise ValueError(f"{ids[numbers < 0].tolist()[0]!r} is not a node of the graph")
     return numbers

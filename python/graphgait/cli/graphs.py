@@ -1,4 +1,4 @@
-"""The commands that need no torch: info, convert, walks, patterns and knn."""
+"""The commands that fit no model: info, convert, walks, patterns and knn."""
 
 from __future__ import annotations
 
@@ -9,13 +9,33 @@ from typing import Any
 import click
 import numpy as np
 
-from graphgait import _native, anonymous, neighbours, progress
+from graphgait import _native, neighbours
+from graphgait._core import progress
+from graphgait._core.atomic import check_writable
+from graphgait._core.messages import about
 from graphgait.cli import common
 from graphgait.cli.common import GraphFile, TableFile
+from graphgait.cli.messages import is_quiet, notes_to, quiet_option, say
 from graphgait.io import output as outputs
-from graphgait.io.atomic import check_writable
-from graphgait.io.nodes import read_ids, read_table
-from graphgait.walks import WalkPlan
+from graphgait.io.features import read_embeddings, read_table
+from graphgait.io.npy import read_ids
+from graphgait.tables.selection import refuse_labels
+from graphgait.tables.table import as_matrix, describe
+from graphgait.walks import WalkPlan, anonymous
+
+_OTHER_FORMATS = (
+    ".txt",
+    ".csv",
+    ".tsv",
+    ".parquet",
+    ".npz",
+    ".npy",
+    ".mtx",
+    ".gz",
+    ".graphml",
+    ".gexf",
+    ".gml",
+)
 
 
 @click.command()
@@ -23,10 +43,10 @@ from graphgait.walks import WalkPlan
 @common.graph_options
 def info(edges: str, graph_file: GraphFile) -> None:
     """Print what a graph file holds, and a walk length that suits it."""
-    reading = graph_file.read(edges)
-    click.echo(
-        "\n".join([*common.summary(reading).split(", "), *map(common.in_flags, reading.notes)])
-    )
+    notes: list[str] = []
+    with notes_to(notes.append):
+        reading = graph_file.read(edges)
+    click.echo("\n".join([*reading.facts(), *(note.removeprefix(f"{edges}: ") for note in notes)]))
     length = anonymous.suggested_length(reading.graph)
     usable = int(np.clip(round(length), 2, _native.MAX_PATTERN_LENGTH))
     click.echo(f"suggested walk length: {usable} (GraLSP's Eq. 4 gives {length:.1f})")
@@ -38,16 +58,7 @@ def info(edges: str, graph_file: GraphFile) -> None:
 @common.graph_options
 def convert(edges: str, output: str, graph_file: GraphFile) -> None:
     """Store a graph in graphgait's own format, which opens at once and can be shared."""
-    if Path(output).suffix.lower() in (
-        ".txt",
-        ".csv",
-        ".tsv",
-        ".parquet",
-        ".npz",
-        ".npy",
-        ".mtx",
-        ".gz",
-    ):
+    if Path(output).suffix.lower() in _OTHER_FORMATS:
         raise ValueError(f"{output}: convert writes graphgait's own format; name the file .gg")
     common.protect([output], [edges, graph_file.nodes])
     check_writable(output)
@@ -91,7 +102,7 @@ def _walk_command(formats: tuple[str, ...]) -> Callable[[Callable[..., None]], c
         ) -> None:
             common.protect([output], [edges, starts, graph_file.nodes])
             if not (ray or address):
-                outputs.Output(output, np.arange(0), formats)
+                outputs.check_format(output, formats)
             g = graph_file.load(edges)
             law["starts"] = None if starts is None else common.numbers_of(read_ids(starts), g)
             if ray or address:
@@ -105,7 +116,7 @@ def _walk_command(formats: tuple[str, ...]) -> Callable[[Callable[..., None]], c
                     num_threads=threads,
                     address=address,
                     shard_size=shard_size,
-                    verbose=not common.is_quiet(),
+                    verbose=not is_quiet(),
                 )
             else:
                 write(WalkPlan(g, **law, num_threads=threads), output)
@@ -127,13 +138,7 @@ def walks(plan: WalkPlan, output: str) -> None:
 def patterns(plan: WalkPlan, output: str) -> None:
     """Write each node's distribution of anonymous walks."""
     catalog = _native.patterns(plan.length)
-    is_csv = Path(output).suffix.lower() == ".csv"
-    out = outputs.Output(
-        output,
-        plan.graph.ids,
-        outputs.PATTERN_FORMATS,
-        outputs.pattern_names(catalog) if is_csv else (),
-    )
+    out = outputs.patterns_output(output, plan.graph.ids, plan.start_nodes(), catalog)
     blocks = progress.of_rows("patterns", anonymous.distribution_blocks(plan), plan.num_starts)
     outputs.write_patterns(out, plan.start_nodes(), catalog, blocks)
 
@@ -150,31 +155,33 @@ def patterns(plan: WalkPlan, output: str) -> None:
 @common.seed_option
 @common.threads_option
 @common.table_options
-@common.quiet_option
+@click.option(
+    "--comments/--no-comments", default=None, help="Whether lines like #a,1 are comments."
+)
+@quiet_option
 def knn(
     features: str,
     output: str,
     table_file: TableFile,
     matrix: str | None,
+    comments: bool | None,
     threads: int | None,
     **search: Any,
 ) -> None:
     """Find each row's nearest neighbours."""
     common.protect([output], [features, matrix, table_file.ids])
-    table = read_table(features, **table_file.options())
-    ids, x = table.ids, table.values
-    common.say(
+    table = read_table(features, table_file.options(comments))
+    with about(features):
+        ids, x = table.ids, as_matrix(refuse_labels(table))
+    say(
         f"{features}: {x.shape[0]:,} rows, {x.shape[1]:,} columns, "
         f"{'without' if ids is None else 'with'} ids"
     )
+    if table.names:
+        say(f"{features}: {describe(table)}")
     write = outputs.neighbours_writer(output, np.arange(x.shape[0]) if ids is None else ids)
-    m = None if matrix is None else read_table(matrix, id_column=False).values
-    with progress.bar("knn", unit="", unit_scale=True) as bar:
-
-        def report(done: int, total: int) -> None:
-            bar.total = total or None
-            bar.update(done - bar.n)
-
+    m = None if matrix is None else read_embeddings(matrix, id_column=False)[1]
+    with progress.reporter("knn") as report:
         found = neighbours.knn(x, **search, M=m, num_threads=threads, progress=report)
     write(*found)
 

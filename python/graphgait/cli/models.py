@@ -11,18 +11,21 @@ from typing import Any
 
 import click
 
-import graphgait as gg
+from graphgait._core.atomic import check_writable
 from graphgait.cli import common
-from graphgait.cli.common import GraphFile, TableFile
-from graphgait.io.atomic import check_writable
-from graphgait.io.output import embeddings_writer
+from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
+from graphgait.cli.messages import is_quiet, say
+from graphgait.io.output import EMBEDDING_FORMATS, check_format, embeddings_writer
+from graphgait.models import registry
 
-_MODELS = {"default": "Embedder", "gralsp": "GraLSP", "mlgcl": "MLGCL"}
+_MODELS = {entry.option: name for name, entry in registry.MODELS.items()}
 
 model_options = common.options(
-    click.option("--features", metavar="FILE", help="A table with a row for each node."),
     click.option("--model", type=click.Choice(list(_MODELS)), help="[default: default]"),
     click.option("--dim", type=int, help="The embeddings' width."),
+    click.option(
+        "--parts", metavar="A,B", help="The default model's parts, such as position,role."
+    ),
     click.option("--epochs", type=int, help="Training steps."),
     click.option(
         "--set",
@@ -31,12 +34,15 @@ model_options = common.options(
         multiple=True,
         help="Any other parameter of the model.",
     ),
-    click.option("--device", default="auto"),
+    click.option("--device", default="auto", help="Where GraLSP and MLGCL run."),
+    common.threads_option,
+    common.feature_options,
     common.table_options,
 )
 
 
 def make_model(model: str | None, settings: tuple[str, ...], **given: Any) -> Any:
+    """The unfitted model that the options describe."""
     parameters = {name: value for name, value in given.items() if value is not None}
     for setting in settings:
         name, _, text = setting.partition("=")
@@ -44,24 +50,35 @@ def make_model(model: str | None, settings: tuple[str, ...], **given: Any) -> An
             parameters[name] = json.loads(text.lower().replace("none", "null"))
         except json.JSONDecodeError:
             parameters[name] = text
-    estimator = getattr(gg, _MODELS[model or "default"])().set_params(**parameters)
-    estimator._check_parameters()
+    return registry.model_class(_MODELS[model or "default"])().set_params(**parameters)
+
+
+def ready(estimator: Any, device: str, threads: int | None) -> Any:
+    """The model, checked and set to run as the options say."""
+    if device != "auto" and (device != "cpu" or "device" in estimator.run_only):
+        estimator.set_params(device=device)  # an error for a model that only uses the CPU
+    estimator.set_params(verbose=not is_quiet(), num_threads=threads or estimator.num_threads)
+    estimator.check_parameters()
     return estimator
 
 
+def _is_one_of_several() -> bool:
+    return int(os.environ.get("WORLD_SIZE", "1")) > 1 and "TORCHELASTIC_RUN_ID" in os.environ
+
+
 @contextmanager
-def _process_group() -> Iterator[bool]:
-    """Joins the other processes if torchrun started several."""
-    if int(os.environ.get("WORLD_SIZE", "1")) == 1 or "TORCHELASTIC_RUN_ID" not in os.environ:
+def _sharing_the_training(estimator: Any) -> Iterator[bool]:
+    """Joins the other processes if torchrun started several, and says whether it did."""
+    if not (_is_one_of_several() and "distributed" in estimator.run_only):
         yield False
         return
     import torch
 
-    if torch.cuda.is_available():
+    on_gpu = torch.cuda.is_available() and estimator.device in ("auto", "cuda")
+    if on_gpu:
         torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    torch.distributed.init_process_group(
-        "cpu:gloo,cuda:nccl" if torch.cuda.is_available() else "gloo"
-    )
+    torch.distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo")
+    estimator.set_params(distributed=True)
     try:
         yield True
     finally:
@@ -78,63 +95,68 @@ def _process_group() -> Iterator[bool]:
 @click.option(
     "--checkpoint", metavar="FILE", help="Keep training's state here, and resume from it."
 )
+@click.option(
+    "--align-to", metavar="FILE", help="Rotate the new fit onto this stored model's rows."
+)
 @common.graph_options
 def embed(
     edges: str,
     output: str,
-    features: str | None,
+    feature_files: FeatureFiles,
     graph_file: GraphFile,
     table_file: TableFile,
     save_model: str | None,
     load_model: str | None,
     checkpoint: str | None,
+    align_to: str | None,
     device: str,
+    threads: int | None,
     **model: Any,
 ) -> None:
     """Embed the nodes of a graph, with or without features."""
-    common.protect(
-        [output, save_model, checkpoint],
-        [edges, features, load_model, graph_file.nodes, table_file.ids],
-    )
-    if load_model and any(value not in (None, ()) for value in (*model.values(), checkpoint)):
+    inputs = [edges, *feature_files.paths, load_model, graph_file.nodes, table_file.ids]
+    common.protect([output, save_model, checkpoint], inputs)
+    common.protect([output, checkpoint], [align_to])
+    if load_model and any(
+        value not in (None, ()) for value in (*model.values(), checkpoint, align_to)
+    ):
         raise click.UsageError(
             "--load-model fits nothing, so it takes no options of a model or its training"
         )
-    for path in filter(None, (output, save_model)):
-        check_writable(path)
-    g, x = table_file.join(features, graph_file.load(edges), graph_file.comments)
-    write = embeddings_writer(output, g.ids)
-    estimator = (
-        gg.load_model(load_model, device) if load_model else make_model(**model, device=device)
+    check_format(output, EMBEDDING_FORMATS)
+    if save_model:
+        check_writable(save_model)
+    estimator = ready(
+        registry.load_model(load_model) if load_model else make_model(**model), device, threads
     )
-    with _process_group() as distributed:
-        estimator.set_params(verbose=not common.is_quiet(), distributed=distributed)
-        if os.environ.get("RANK", "0") != "0" and distributed:
-            if not load_model:
-                estimator.fit(g, x, checkpoint=checkpoint)
+    if checkpoint and "distributed" not in estimator.run_only:
+        raise click.UsageError("--checkpoint belongs to --model gralsp and --model mlgcl")
+    fitting: dict[str, Any] = {"checkpoint": checkpoint} if checkpoint else {}
+    if align_to:
+        fitting["align_to"] = registry.load_model(align_to, device)
+    g, x = feature_files.join(graph_file.load(edges), table_file.options(graph_file.comments))
+    write = embeddings_writer(output, g.ids)
+    with _sharing_the_training(estimator) as shared:
+        if _is_one_of_several() and os.environ.get("RANK", "0") != "0":
+            if shared and not load_model:
+                estimator.fit(g, x, **fitting)
             return
-        z = (
-            estimator.transform(g, x)
-            if load_model
-            else estimator.fit_transform(g, x, checkpoint=checkpoint)
-        )
+        z = estimator.transform(g, x) if load_model else estimator.fit_transform(g, x, **fitting)
     write(z)
     if save_model:
         estimator.save(save_model)
     if hasattr(estimator, "report_"):
-        common.say(describe(estimator.report_))
-    common.say(f"{output}: {z.shape[0]:,} embeddings of width {z.shape[1]}, seed {estimator.seed_}")
+        say(describe(estimator.report_))
+    say(f"{output}: {z.shape[0]:,} embeddings of width {z.shape[1]}, seed {estimator.seed_}")
 
 
 def describe(report: dict[str, float]) -> str:
-    from graphgait.estimators.embedder import Weights
+    """An `Embedder`'s report in a line."""
+    from graphgait.parts import PARTS
 
-    shares = ", ".join(f"{part} {share:.0%}" for part in Weights._fields if (share := report[part]))
-    return (
-        f"homophily {report['homophily']:.2f}; chose {shares}"
-        if "homophily" in report
-        else f"no features; chose {shares}"
-    )
+    shares = ", ".join(f"{part} {report[part]:.0%}" for part in PARTS if report[part])
+    found = f"homophily {report['homophily']:.2f}" if "homophily" in report else "no features"
+    return f"{found}; parts: {shares}"
 
 
 @click.command()
@@ -142,6 +164,7 @@ def describe(report: dict[str, float]) -> str:
 def demo(seed: int) -> None:
     """Embed two built-in graphs and score the results."""
     from graphgait import evaluation, synthetic
+    from graphgait.models.embedder import Embedder
 
     triads, kinds = synthetic.triad_graph(100)
     for title, (g, x, y) in {
@@ -155,7 +178,7 @@ def demo(seed: int) -> None:
         ),
     }.items():
         click.echo(f"{title}\n  {g.num_nodes:,} nodes, {g.num_edges:,} edges")
-        model, started = gg.Embedder(seed=seed), time.perf_counter()
+        model, started = Embedder(seed=seed), time.perf_counter()
         z = model.fit_transform(g, x)
         click.echo(
             f"  embedded in {time.perf_counter() - started:.1f} s; {describe(model.report_)}"

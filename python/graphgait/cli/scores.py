@@ -10,18 +10,47 @@ from typing import Any
 import click
 import numpy as np
 
-from graphgait import ids as node_ids
+from graphgait._core import ids as node_ids
+from graphgait._core.atomic import check_writable, replacing
+from graphgait._core.checks import Array, Matrix
+from graphgait._core.messages import about
 from graphgait.cli import common
-from graphgait.cli.common import GraphFile, TableFile
-from graphgait.cli.models import make_model, model_options
-from graphgait.io.atomic import check_writable, replacing
-from graphgait.io.labels import read_labels, read_split
-from graphgait.io.nodes import read_embeddings
+from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
+from graphgait.cli.messages import say
+from graphgait.cli.models import make_model, model_options, ready
+from graphgait.io.features import TableOptions, read_table
+from graphgait.io.labels import read_listed, read_split
+from graphgait.tables import labels as label_tables
+from graphgait.tables import selection
+from graphgait.tables.table import as_matrix, describe
 
 label_options = common.options(
     click.option("--labels", metavar="FILE", help="A table of ids and labels."),
-    click.option("--column", help="The labels' column, by name or number from 0."),
+    click.option("--column", help="The labels' column, by name or number from 0; -1 is the last."),
 )
+
+
+def _read_labelled(
+    path: str, options: TableOptions, labels: str, column: str | None
+) -> tuple[Array, Matrix, Array, Array]:
+    """The ids, rows, labels and classes. The labels' column is never among the rows'."""
+    is_one_file = Path(path).is_file() and Path(labels).is_file() and Path(path).samefile(labels)
+    if is_one_file and column is not None:
+        options = dataclasses.replace(options, exclude=[*options.excluded, column])
+    table = read_table(path, options)
+    ids = np.arange(len(table)) if table.ids is None else table.ids
+    listed = read_listed(labels, ids, column, options.side)
+    with about(labels):
+        y, classes = label_tables.for_nodes(listed, ids, options.side)
+    with about(path):
+        if is_one_file and column is None and not listed.column and Path(path).suffix != ".content":
+            raise click.UsageError(
+                "the labels are among the rows' columns; name theirs with --column"
+            )
+        table = selection.refuse_labels(selection.without_column(table, listed.column))
+        if table.names and table.names[0] != "z0":
+            say(f"{path}: {describe(table)}")
+        return ids, as_matrix(table), y, classes
 
 
 @click.command()
@@ -55,7 +84,9 @@ def evaluate(
     hold_out: float,
     seed: int,
     as_json: bool,
-    features: str | None,
+    feature_files: FeatureFiles,
+    device: str,
+    threads: int | None,
     graph_file: GraphFile,
     table_file: TableFile,
     **model: Any,
@@ -67,15 +98,15 @@ def evaluate(
     """
     if links == (labels is not None):
         raise click.UsageError("give either --labels, for node classification, or --links")
-    if not links and (features or model["model"]):
+    if not links and (feature_files.paths or model["model"]):
         raise click.UsageError(
             "--features and --model belong to --links; INPUT is already embedded"
         )
     from graphgait import evaluation
 
     if labels is None:
-        g, x = table_file.join(features, graph_file.load(path), graph_file.comments)
-        estimator = make_model(**model, seed=seed, verbose=not common.is_quiet())
+        estimator = ready(make_model(**model, seed=seed), device, threads)
+        g, x = feature_files.join(graph_file.load(path), table_file.options(graph_file.comments))
         scores = evaluation.link_prediction(
             lambda rest: estimator.fit_transform(rest, x),
             g,
@@ -84,11 +115,14 @@ def evaluate(
             seed=seed,
         )
     else:
-        ids, z = read_embeddings(path, **table_file.options())
-        y, classes = read_labels(labels, ids, column)
+        ids, z, y, classes = _read_labelled(
+            path, table_file.options(graph_file.comments), labels, column
+        )
         known = np.count_nonzero(evaluation.labelled(y))
-        common.say(f"{labels}: {known:,} labelled nodes, {len(classes):,} classes")
-        given = [evaluation.Split(*read_split(split, ids)) for split in splits] or None
+        say(f"{labels}: {known:,} labelled nodes, {len(classes):,} classes")
+        given = [
+            evaluation.Split(*read_split(split, ids, table_file.side)) for split in splits
+        ] or None
         scores = evaluation.node_classification(
             z, y, given, train=train, val=val, runs=10 if runs is None else runs, seed=seed
         )
@@ -103,6 +137,7 @@ def evaluate(
 @click.option("--node", metavar="ID", help="Draw this node's most characteristic anonymous walks.")
 @click.option("--length", default=6, help="Nodes in each of those walks.")
 @click.option("--seed", default=0)
+@common.table_options
 @common.graph_options
 def plot(
     path: str,
@@ -114,18 +149,22 @@ def plot(
     length: int,
     seed: int,
     graph_file: GraphFile,
+    table_file: TableFile,
 ) -> None:
     """Draw embeddings in two dimensions. With --node, INPUT is a graph instead."""
-    common.protect([output], [path, labels])
+    common.protect([output], [path, labels, graph_file.nodes, table_file.ids])
     if (kind := Path(output).suffix.lower()) not in (".png", ".svg", ".pdf"):
         raise ValueError(f"{output}: the extension sets the format, and must be .png, .svg or .pdf")
     check_writable(output)
     from graphgait import plot as plots
 
-    if node is None:
-        ids, z = read_embeddings(path)
-        y, classes = (None, None) if labels is None else read_labels(labels, ids, column)
-        figure = plots.embeddings(z, y, classes, method=method, seed=seed)
+    options = table_file.options(graph_file.comments)
+    if node is None and labels is None:
+        figure = plots.embeddings(read_table(path, options), method=method, seed=seed)
+    elif node is None and labels is not None:
+        figure = plots.embeddings(
+            *_read_labelled(path, options, labels, column)[1:], method=method, seed=seed
+        )
     else:
         g = graph_file.load(path)
         figure = plots.patterns(
@@ -152,11 +191,19 @@ def dataset(name: str, output: str, root: str | None) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     data.graph.save(folder / "graph.gg")
     if data.x is not None:
-        sp.save_npz(folder / "features.npz", sp.csr_array(data.x))
-    np.savetxt(folder / "labels.txt", np.column_stack([data.graph.ids, data.y]), "%d")
+        with replacing(folder / "features.npz") as draft, draft.open("wb") as file:
+            sp.save_npz(file, sp.csr_array(data.x))
+    texts = {
+        "labels.txt": [
+            f"{node} {label}\n" for node, label in zip(data.graph.ids, data.y, strict=True)
+        ]
+    }
     for number, split in enumerate(data.splits):
-        lines = (f"{node} {part}\n" for part, nodes in split._asdict().items() for node in nodes)
-        (folder / (f"split{number}.txt" if number else "split.txt")).write_text("".join(lines))
+        lines = [f"{node} {part}\n" for part, nodes in split._asdict().items() for node in nodes]
+        texts[f"split{number or ''}.txt"] = lines
+    for file_name, lines in texts.items():
+        with replacing(folder / file_name) as draft:
+            draft.write_text("".join(lines))
 
 
 COMMANDS = (evaluate, plot, dataset)

@@ -2,25 +2,42 @@
 
 from __future__ import annotations
 
-import io
+import logging
+import os
+import re
+import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from graphgait import _checks
-from graphgait import ids as node_ids
-from graphgait._checks import Array
+from graphgait._core import checks
+from graphgait._core.checks import Array
+from graphgait._core.messages import LOGGER, InputError, Option, StrPath, note, warn
 from graphgait.graph import Graph
+from graphgait.io import edge_list, markup, matrices, neighbour_lists
 from graphgait.io import source as sources
-from graphgait.io.atomic import StrPath
-from graphgait.io.edge_columns import Choices, pick_columns
-from graphgait.io.edge_list import Reading, read_text
-from graphgait.io.nodes import parquet_ids, read_ids
+from graphgait.io.npy import read_ids
+from graphgait.io.reading import Reading, ReadOptions, reading_of
+from graphgait.io.text import TextTable
+from graphgait.tables import edges as edge_tables
+from graphgait.tables.edge_columns import lists_neighbours
 
-_TEXT_FORMATS = ("edgelist", "csv", "tsv", "snap", "konect", "adjlist")
-FORMATS = (*_TEXT_FORMATS, "mtx", "parquet", "npz", "graphgait")
+_EDGE_LISTS = ("edgelist", "csv", "tsv", "snap", "konect")
+_TEXT = (*_EDGE_LISTS, "triples", "adjlist", "sif", "metis", "dimacs", "adjacency", "incidence")
+FORMATS = (*_TEXT, *markup.TITLES, "mtx", "parquet", "npz", "graphgait")
+#: Formats that the content alone may not show.
+_EXTENSIONS = {
+    ".adjlist": "adjlist",
+    ".adj": "adjlist",
+    ".sif": "sif",
+    ".metis": "metis",
+    ".triples": "triples",
+    ".graphml": "graphml",
+    ".gexf": "gexf",
+    ".gml": "gml",
+}
 
 
 def read_graph(
@@ -34,13 +51,15 @@ def read_graph(
     source: int | str | None = None,
     target: int | str | None = None,
     comments: bool | None = None,
+    bipartite: bool | None = None,
 ) -> Graph:
-    """Reads a graph from a file, or from standard input for `-`. See docs/files.md.
+    """Reads a graph, with its nodes in ascending order of id. See docs/files.md.
 
-    Nodes are in ascending order of id. Options left at None follow the file, and where the file
-    leaves one open, the error names it.
+    Options left at None follow the file. Where the file leaves one open, the error names it. How
+    the file was understood goes to the logger `graphgait`, at the level `INFO`.
 
     Args:
+        path: A file, a folder of Parquet parts, or `-` for standard input.
         directed: By default what the file declares; a plain edge list is undirected.
         weight: The weights' column, by name or number from 0; False for no weights.
         header: Whether the first row names the columns.
@@ -49,94 +68,132 @@ def read_graph(
             line, or a number n for 0..n-1.
         source, target: The columns of the two ends.
         comments: Whether lines such as `#rust #python` are comments (True) or edges (False).
+        bipartite: Whether the two ends are different kinds of node, each with ids of its own.
+
+    Example:
+        >>> _ = Path("ratings.csv").write_text("user_id,item_id\\n1,1\\n1,2\\n")
+        >>> gg.read_graph("ratings.csv")
+        Graph(num_nodes=3, num_edges=2, directed=False, weighted=False, num_left=1)
     """
-    choices = Choices(source, target, weight, header)
-    return read_and_report(path, directed, choices, format, nodes, comments).graph
+    options = ReadOptions(source, target, weight, directed, bipartite, header, comments)
+    reading = read_with_count(path, options, format, nodes)
+    if LOGGER.isEnabledFor(logging.INFO):
+        note(f"{path}: {', '.join(reading.facts())}")
+    return reading.graph
 
 
-def read_and_report(
-    path: StrPath,
-    directed: bool | None,
-    choices: Choices,
-    format: str | None = None,
-    nodes: Any = None,
-    comments: bool | None = None,
+def read_with_count(
+    path: StrPath, options: ReadOptions, format: str | None = None, nodes: Any = None
 ) -> Reading:
-    _checks.choice("format", format, (None, *FORMATS))
-    _checks.choice("directed", directed, (None, True, False))
+    """`read_graph`, with the number of edges that the file lists."""
+    if not isinstance(path, str | os.PathLike):
+        hint = "; use Graph.from_frame" if checks.is_frame(path) else ""
+        raise TypeError(f"read_graph takes a path, not a {type(path).__name__}{hint}")
+    checks.choice("format", format, (None, *FORMATS))
+    for name in ("directed", "bipartite"):
+        checks.choice(name, getattr(options, name), (None, True, False))
     with sources.opened(path) as (stream, kind):
-        if format is not None:
-            kind = "text" if format in _TEXT_FORMATS else format
-        if kind == "text":
-            is_adjlist = format is None and sources.suffix(path) in (".adjlist", ".adj")
-            reading = read_text(
-                stream, "adjlist" if is_adjlist else format, directed, choices, comments
-            )
-        elif kind == "parquet":
-            reading = _read_parquet(stream, bool(directed), choices)
-        elif kind != "graphgait":
-            reading = _read_matrix(stream, kind, directed, choices.weight is not False)
-        elif not sources.is_file(path):
-            raise ValueError("a stored graph must be given by its path")
-    if kind == "graphgait":
-        reading = _read_stored(path, directed, choices.weight is not False)
-    if nodes is None:
-        return reading
+        if format is None and kind in ("text", "XML"):
+            format = _EXTENSIONS.get(sources.suffix(path))
+        kind = format or kind
+        reading = None if kind == "graphgait" else _read_stream(stream, kind, path, options)
+        if reading is not None and reading.graph.ids.dtype == object:
+            _check_spellings(reading.graph.ids)
+    reading = reading or _read_stored(path, options)
     if isinstance(nodes, int | np.integer):
-        nodes = np.arange(_checks.count("nodes", nodes, 0, 2**31 - 1))
-    elif isinstance(nodes, str) or hasattr(nodes, "__fspath__"):
+        nodes = np.arange(checks.count("nodes", nodes, 0, 2**31 - 1))
+    elif isinstance(nodes, str | os.PathLike):
         nodes = read_ids(nodes)
-    return replace(reading, graph=reading.graph.with_nodes(nodes))
-
-
-def _named(g: Graph, ids: Array) -> Graph:
-    return Graph(g._csr, node_ids.frozen(ids))
-
-
-def _read_stored(path: StrPath, directed: bool | None, weighted: bool) -> Reading:
-    g = Graph.load(path)
-    if directed not in (None, g.directed) or (g.weights is not None and not weighted):
-        directed = g.directed if directed is None else directed
-        weights = g.weights if weighted else None
-        g = _named(Graph.from_edges(*g.arcs(), weights, directed, g.num_nodes), g.ids)
-    return Reading(g, g.num_edges, [])
-
-
-def _read_parquet(stream: Any, directed: bool, choices: Choices) -> Reading:
-    table = sources.read_parquet(stream)
-    columns = pick_columns(table.column_names, table.num_columns, [], choices)
-    (sources_, src), (targets, dst) = (
-        parquet_ids(table, c) for c in (columns.source, columns.target)
-    )
-    ids, numbers = node_ids.in_file_order(sources_, targets)
-    numbers = numbers.astype(np.int32)
-    weights = (
-        None
-        if columns.weight is None
-        else table[columns.weight].cast("float64", safe=False).to_numpy()
-    )
-    g = Graph.from_edges(numbers[src], numbers[len(sources_) + dst], weights, directed, len(ids))
-    return Reading(_named(g, ids), table.num_rows, columns.notes)
-
-
-def _read_matrix(stream: Any, kind: str, directed: bool | None, weighted: bool) -> Reading:
-    import scipy.io
-    import scipy.sparse as sp
-
-    if kind == "mtx":
-        text = io.TextIOWrapper(io.BytesIO(stream.read()), encoding="utf-8-sig", errors="replace")
-        try:
-            a = sp.coo_array(scipy.io.mmread(io.BytesIO(text.read().encode())))
-        except OverflowError as error:
-            raise ValueError(str(error)) from error
-    elif kind == "npz" and "sparse" in (arrays := sources.read_npz(stream)):
-        a = _checks.matrix("the matrix", arrays["sparse"])
-    else:
-        raise ValueError(
-            f"this .{kind} file is not a format for graphs; save the adjacency matrix with "
-            "scipy.sparse.save_npz, or the edges as text or Parquet"
+    if nodes is not None:
+        reading = replace(reading, graph=reading.graph.with_nodes(nodes))
+    if options.bipartite and reading.graph.num_left is None:
+        raise InputError(
+            f"{path}: this graph has no sides, so it takes no ", Option("bipartite", True)
         )
-    g = Graph.from_scipy(a if weighted else a != 0, directed)
+    return reading
+
+
+def _read_stream(stream: Any, kind: str, path: StrPath, options: ReadOptions) -> Reading:
+    if kind in ("text", *_TEXT):
+        return _read_text(stream, None if kind == "text" else kind, sources.suffix(path), options)
+    if kind in markup.TITLES:
+        return markup.read_markup(stream, kind, options)
+    if kind == "parquet":
+        return reading_of(edge_tables.of_frame(sources.read_parquet(stream), options), options)
     if kind == "mtx":
-        g = _named(g, np.arange(1, g.num_nodes + 1))
-    return Reading(g, g.num_edges, [])
+        return matrices.read_matrix_market(stream, options)
+    if kind == "npz":
+        return matrices.read_npz(stream, options)
+    raise ValueError(
+        f"this file is {kind}, which is not read as a graph; save the edges as CSV, Parquet or "
+        "GraphML, or the adjacency matrix with scipy.sparse.save_npz"
+    )
+
+
+def _read_text(stream: Any, format: str | None, suffix: str, options: ReadOptions) -> Reading:
+    table = TextTable(
+        stream, options.comments, spaced=format in ("metis", "dimacs"), tabbed=format == "sif"
+    )
+    may_guess = format is None and not options.name_columns
+    if format == "dimacs":
+        return edge_list.read_dimacs(table, options)
+    if format == "metis":
+        return neighbour_lists.read_metis(table, options)
+    if format == "sif":
+        return neighbour_lists.read_sif(table, options)
+    declared = re.match(r"\s*%\s*(sym|asym|bip)\b[ \t]*(\w*)", table.text.head(4096))
+    if declared and format in (None, *_EDGE_LISTS):
+        return edge_list.read_konect(table, declared, options)
+    widths = {len(row.fields) for row in table.rows}
+    may_be_metis = suffix == ".graph" and len(widths) > 1 and max(widths) > 2
+    if may_guess and not options.header and (may_be_metis or neighbour_lists.is_ragged(table)):
+        return neighbour_lists.read_adjacency_list(table, None, options, guessed=True)
+    first = table.rows[0] if table.rows else None
+    has_numbered_header = first is not None and lists_neighbours(first.fields)
+    if format == "adjlist":
+        is_headed = has_numbered_header if options.header is None else options.header
+        return neighbour_lists.read_adjacency_list(
+            table, first if is_headed else None, options, guessed=False
+        )
+
+    preamble = edge_list.edge_preamble(table, options)
+    format = matrices.matrix_kind(preamble) if may_guess else format
+    if format in ("adjacency", "incidence"):
+        options = replace(options, bipartite=options.bipartite or format == "incidence")
+        return matrices.read_text_matrix(table, preamble, options)
+    if may_guess and lists_neighbours(preamble.sample.names):
+        return neighbour_lists.read_adjacency_list(table, preamble.header, options, guessed=False)
+    if format == "triples" and not options.name_columns:
+        options = replace(options, source=0, target=2, weight=False)
+    return edge_list.read_edge_list(table, preamble, options)
+
+
+def _read_stored(path: StrPath, options: ReadOptions) -> Reading:
+    if not sources.is_file(path):
+        raise ValueError("a stored graph must be given by its path")
+    g = Graph.load(path)
+    weights = None if options.weight is False else g.weights
+    if options.directed not in (None, g.directed) or (weights is None) != (g.weights is None):
+        g = g.with_edges(*g.arcs(), weights, options.directed)
+    return Reading(g, g.num_edges)
+
+
+def _check_spellings(ids: Array) -> None:
+    """Looks for two ids that are probably meant as one."""
+    texts = ids.tolist()
+    # A column that passed through floats writes node 7 as 7.0, beside another column's 7.
+    if all(re.fullmatch(r"-?\d+(\.0+)?", str(id_)) for id_ in texts):
+        known = set(texts)
+        for id_ in map(str, texts):
+            if "." in id_ and (whole := id_.partition(".")[0]) in known:
+                raise ValueError(
+                    f"the ids {whole} and {id_} both occur, and would be two nodes; "
+                    "write whole numbers in one way"
+                )
+    unusual = [id_ for id_ in texts if isinstance(id_, str) and not id_.isascii()]
+    seen = {id_: id_ for id_ in texts} if unusual else {}
+    for id_ in unusual:
+        look = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFKC", id_)).strip()
+        if (twin := seen.setdefault(look, id_)) != id_:
+            warn(f"the ids {twin!a} and {id_!a} look alike, but are two nodes")
+            return

@@ -1,157 +1,115 @@
-"""Labels and splits of nodes, joined by id."""
+"""Files of labels and of splits, joined to the nodes by id."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from graphgait import _native
-from graphgait import ids as node_ids
-from graphgait._checks import Array
-from graphgait.io import nodes
+from graphgait._core import checks
+from graphgait._core import ids as node_ids
+from graphgait._core.checks import Array
+from graphgait._core.messages import Option, StrPath, about
 from graphgait.io import source as sources
-from graphgait.io.atomic import StrPath
-from graphgait.io.node_columns import LABEL_NAMES, id_column_of
-from graphgait.io.text import PREAMBLE_ROWS, Row, TextTable, column_number, is_number, key
+from graphgait.io.features import TableOptions, read_arrays, row_ids
+from graphgait.io.node_text import node_preamble
+from graphgait.io.text import TextTable
+from graphgait.tables import joining, labels
+from graphgait.tables.labels import Listed
+from graphgait.tables.names import id_columns, key
 
-_NAMES = (*LABEL_NAMES, "split", "y", "target", "category", "community", "group", "type")
 _PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
 
 
-def _label_column(names: Sequence[str], ids_at: int, given: int | str | None) -> int:
-    if given is not None:
-        return column_number(names, len(names), given, "column")
-    others = {
-        key(name): c
-        for c, name in enumerate(names)
-        if c != ids_at and key(name) not in ("", "unnamed0")
-    }
-    if (found := next((others[name] for name in _NAMES if name in others), None)) is not None:
-        return found
-    if len(others) == 1:
-        return others.popitem()[1]
-    raise ValueError(f"which of the columns {list(names)} holds the labels? Pass column=")
-
-
-def _text_pairs(
-    stream: Any, ids: Array, column: int | str | None
-) -> tuple[list[str] | None, list[str]]:
-    table = TextTable(stream, comments=False)
-    rows = list(map(Row._make, table.text.rows(table.dialect, 1)))
-    if table.delimiter == ord(","):
-        rows = [row._replace(fields=list(map(_native.unguarded, row.fields))) for row in rows]
-    known = set(node_ids.as_text(ids))
-    rows = [row for row in rows if not row.marked or row.fields[0] in known]
-    if not rows:
-        raise ValueError("the file holds no rows")
-    if all(len(row.fields) == 1 for row in rows):
-        named = key(rows[0].fields[0]) in _NAMES
-        return None, [row.fields[0] for row in rows[named:]]
-
-    # The rows above the first that holds a node or a number: a title, and last the header.
-    is_data = (
-        any(f in known or is_number(f) for f in row.fields[:2]) for row in rows[:PREAMBLE_ROWS]
+def _read_text(stream: Any, ids: Array, column: int | str | None) -> Listed:
+    has_marked_ids = ids.dtype == object and any(str(id_).startswith(("#", "%")) for id_ in ids)
+    table = TextTable(stream, comments=not has_marked_ids)
+    if table.rows and all(len(row.fields) == 1 for row in table.rows):
+        header = table.rows[0] if key(table.rows[0].fields[0]) in labels.NAMES else None
+        return Listed(None, table.read(table.ragged_layout(header)).ids.entries())
+    preamble = node_preamble(table, ids, [column])
+    sample = preamble.sample
+    if not sample.names and column is None:  # each field after the id is then a label
+        if any(len(set(row[1:])) < len(row) - 1 for row in sample.rows):
+            raise sample.doubt("which column holds the labels", "pass ", Option("column"))
+        cells = table.read(replace(table.ragged_layout(), first_line=preamble.body[0].line))
+        fields, starts = cells.ids.entries(), cells.lengths.cumsum() - cells.lengths
+        return Listed(np.repeat(fields[starts], cells.lengths - 1), np.delete(fields, starts))
+    ids_at = next(iter(id_columns(sample.names)), 0)
+    labels_at = labels.label_column(sample, ids_at, column)
+    sides = [c for c, name in enumerate(sample.names) if key(name) == "side" and c != labels_at]
+    cells = table.read(
+        table.layout(preamble.header, preamble.body, [ids_at], texts=[labels_at, *sides])
     )
-    start = next((i for i, data in enumerate(is_data) if data), 0)
-    for i, row in enumerate(rows[:PREAMBLE_ROWS]):
-        if (
-            id_column_of(row.fields) is not None
-            and (i < start or row.fields[0] not in known)
-            and len(row.fields) > 1
-        ):
-            start = i + 1
-            break
-    names = rows[start - 1].fields if start and len(rows[start - 1].fields) > 1 else []
-    if start and table.delimiter is None and len(names) != len(rows[-1].fields):
-        names = []
-    ids_at = id_column_of(names) or 0
-    several = not names and column is None  # each field after the id is then a label
-    width = max(len(row.fields) for row in rows)
-    labels_at = (
-        1 if several else _label_column(names or list(map(str, range(width))), ids_at, column)
-    )
-    owners, labels = [], []
-    for row in rows[start:]:
-        if names and row.fields == names:
-            continue
-        if len(row.fields) <= ids_at or row.fields[ids_at] not in known:
-            raise ValueError(f"{row} names no node that is known")
-        if names and len(row.fields) > len(names):
-            raise ValueError(f"{row} has more fields than the header")
-        for label in filter(None, row.fields[labels_at : None if several else labels_at + 1]):
-            owners.append(row.fields[ids_at])
-            labels.append(label)
-    return owners, labels
+    owners = cells.ids.entries()
+    if sides and node_ids.num_left(ids) is not None:
+        owners = node_ids.with_side_names(owners, cells.texts[1].entries())
+    return Listed(owners, cells.texts[0].entries(), sample.name(labels_at))
 
 
-def _pairs(
-    path: StrPath, stream: Any, kind: str, ids: Array, column: int | str | None
-) -> tuple[Array, Array]:
-    """Each label in the file, and the position in `ids` of the node that has it."""
-    owners: Any
-    labels: Any
-    if kind == "text":
-        owners, labels = _text_pairs(stream, ids, column)
-        owners = None if owners is None else node_ids.frozen(owners)
-    elif kind == "parquet":
-        table = sources.read_parquet(stream)
-        ids_at = id_column_of(table.column_names) or 0
-        values = table[_label_column(table.column_names, ids_at, column)].to_pylist()
-        lists = [v if isinstance(v, list) else [] if v is None or v != v else [v] for v in values]
-        distinct, places = nodes.parquet_ids(table, ids_at)
-        owners, labels = (
-            np.repeat(distinct[places], list(map(len, lists))),
-            [v for row in lists for v in row],
-        )
-    elif kind in ("npy", "npz"):
-        owners, labels = nodes.read_arrays(path, stream, kind)
-        owners = nodes.row_ids(labels.shape[0], ids) if owners is None else owners
-        if len(owners) != labels.shape[0] or labels.ndim > 2:
-            raise ValueError(f"labels of shape {labels.shape} do not fit {len(owners)} ids")
-        if labels.ndim == 2 and labels.shape[1] > 1:  # a column for each class
-            rows, labels = labels.nonzero()
+def _read_array(path: StrPath, stream: Any, kind: str, known: Array) -> Listed:
+    owners, values = read_arrays(path, stream, kind, TableOptions())
+    owners = row_ids(values.shape[0], known) if owners is None else owners
+    if len(owners) != values.shape[0] or values.ndim > 2:
+        raise ValueError(f"labels of shape {values.shape} do not fit {len(owners)} ids")
+    if values.ndim == 2 and values.shape[1] > 1:  # a column for each class
+        rows, classes = values.nonzero()
+        return Listed(owners[rows], node_ids.as_ids(classes))
+    values = np.ravel(values)
+    rows = np.flatnonzero(values >= 0 if values.dtype.kind in "if" else values == values)
+    return Listed(owners[rows], node_ids.as_ids(values[rows]))
+
+
+def read_listed(path: StrPath, ids: Array, column: int | str | None, side: str | None) -> Listed:
+    """The labels as the file lists them, each with its id."""
+    own = joining.ids_of_side(ids, side)
+    with sources.opened(path) as (stream, kind):
+        if kind in ("npy", "npz"):
+            return _read_array(path, stream, kind, own)
+        if kind == "parquet":
+            listed = labels.of_frame(sources.read_parquet(stream), ids, column)
+        elif kind == "text":
+            is_linqs = column is None and sources.suffix(path) == ".content"
+            listed = _read_text(stream, ids, -1 if is_linqs else column)
         else:
-            rows = np.flatnonzero(
-                np.ravel(labels >= 0 if labels.dtype.kind in "if" else labels == labels)
-            )
-            labels = np.ravel(labels)[rows]
-        owners = owners[rows]
-    else:
-        raise ValueError("expected text, Parquet, .npy or .npz")
-    owners = nodes.row_ids(len(labels), ids) if owners is None else owners
-    places = node_ids.find(owners, ids)
-    if (places < 0).any():
-        raise ValueError(f"node {owners[places < 0].tolist()[0]!r} has a label but is not known")
-    if not len(places):
-        raise ValueError("the file holds no labels")
-    return places, node_ids.as_ids(labels)
+            raise ValueError(f"this file is {kind}; expected text, Parquet, .npy or .npz")
+        if listed.owners is None:
+            return replace(listed, owners=row_ids(len(listed.labels), own))
+        return listed
 
 
-def read_labels(path: StrPath, ids: Any, column: int | str | None = None) -> tuple[Array, Array]:
-    """The labels of the nodes `ids`, and the names of the classes. See docs/files.md.
+def read_labels(
+    path: StrPath | Any, ids: Any, column: int | str | None = None, *, side: str | None = None
+) -> tuple[Array, Array]:
+    """The nodes' labels, and the names of the classes. See docs/files.md.
 
     Labels are class numbers, with -1 for a node that has none. If any node has several, they are
     a boolean matrix of nodes by classes instead.
+
+    Args:
+        path: A file, a data frame or a pandas series.
+        ids: The nodes' ids, such as `g.ids`.
+        column: The labels' column, by name or number.
+        side: "left" or "right": the side of a two-sided graph that the labels belong to.
+
+    Example:
+        >>> _ = Path("habitats.csv").write_text("id,label\\noak,dry\\nash,wet\\n")
+        >>> y, classes = gg.read_labels("habitats.csv", ["ash", "elm", "oak"])
+        >>> y.tolist(), classes.tolist()
+        ([1, -1, 0], ['dry', 'wet'])
     """
-    ids = node_ids.as_ids(ids)
-    with sources.opened(path) as (stream, kind):
-        places, labels = _pairs(path, stream, kind, ids, column)
-        classes, numbers = node_ids.in_file_order(labels)
-    y = np.full(len(ids), -1)
-    y[places] = numbers
-    if (y[places] == numbers).all():
-        return y, classes
-    _native.ensure_memory(float(len(ids)) * len(classes), "the matrix of labels")
-    several = np.zeros((len(ids), len(classes)), dtype=bool)
-    several[places, numbers] = True
-    return several, classes
+    ids = node_ids.from_keys(node_ids.as_ids(ids))
+    if checks.is_frame(path) or checks.is_instance(path, "pandas", "Series"):
+        return labels.for_nodes(labels.of_frame(path, ids, column), ids, side)
+    listed = read_listed(path, ids, column, side)
+    with about(path):
+        return labels.for_nodes(listed, ids, side)
 
 
-def read_split(path: StrPath, ids: Any) -> tuple[Array, Array, Array]:
+def read_split(path: StrPath, ids: Any, side: str | None = None) -> tuple[Array, Array, Array]:
     """The training, validation and test nodes, from labels `train`, `val` and `test`."""
-    y, names = read_labels(path, ids)
+    y, names = read_labels(path, ids, side=side)
     parts = [_PARTS.get(key(name)) for name in node_ids.as_text(names)]
     if y.ndim > 1 or None in parts:
         raise ValueError(

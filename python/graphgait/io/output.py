@@ -6,9 +6,8 @@ function that writes.
 
 from __future__ import annotations
 
-import errno
-import math
-import shutil
+import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,56 +15,85 @@ from typing import Any, BinaryIO
 
 import numpy as np
 
-from graphgait import _checks, _extras, _native
-from graphgait import ids as node_ids
-from graphgait._checks import Array, Matrix
+from graphgait import _native
+from graphgait._core import checks, extras
+from graphgait._core import ids as node_ids
+from graphgait._core.atomic import check_writable, replacing
+from graphgait._core.checks import Array, Matrix
+from graphgait._core.messages import StrPath, about
 from graphgait.graph import Graph
-from graphgait.io.atomic import StrPath, about, check_writable, replacing
-from graphgait.io.nodes import WORD2VEC, ids_path
+from graphgait.io import npy
+from graphgait.io.features import WORD2VEC
 from graphgait.neighbours import graph_of
+from graphgait.tables import joining
+from graphgait.tables.table import as_matrix
 
 _DELIMITERS = {".csv": ",", ".npy": "\n", ".walks": " ", **dict.fromkeys(WORD2VEC, " ")}
 
 
+def check_format(path: StrPath, formats: Sequence[str]) -> str:
+    """The path's extension, if it is one of `formats` and the path can be written."""
+    if (format := Path(path).suffix.lower()) not in formats:
+        raise ValueError(
+            f"{path}: the extension sets the format, and must be one of {', '.join(formats)}"
+        )
+    check_writable(path)
+    return format
+
+
 class Output:
-    """A checked path, with the ids in the form that its format needs."""
+    """A checked path, with the ids in the form that its format needs.
+
+    Two-sided ids are written as their keys, unless `sides_apart` says that the side gets a column
+    of its own. `more_names` follow the ids, for use in `lines`. With `repeats`, an id may
+    be listed twice.
+    """
 
     def __init__(
-        self, path: StrPath, ids: Array, formats: Sequence[str], more_names: Sequence[str] = ()
+        self,
+        path: StrPath,
+        ids: Array,
+        formats: Sequence[str],
+        more_names: Sequence[str] = (),
+        sides_apart: bool = False,
+        repeats: bool = False,
     ) -> None:
-        self.path, self.ids, self.format = path, ids, Path(path).suffix.lower()
+        self.path, self.format = path, check_format(path, formats)
+        self.ids = np.asarray(ids) if sides_apart else node_ids.keys(ids)
         with about(path):
-            if self.format not in formats:
-                raise ValueError(
-                    f"the extension sets the format, and must be one of {', '.join(formats)}"
-                )
-            check_writable(path)
-            texts = None if ids.dtype != object else node_ids.as_text(ids)
-            if texts is not None and len(set(texts)) < len(texts):
-                raise ValueError(
-                    f"two ids are both written as {node_ids.first_repeat(node_ids.frozen(texts))!r}"
-                )
+            if ids.dtype == object and not repeats:
+                written = node_ids.frozen(node_ids.as_text(ids))
+                if (repeat := node_ids.first_repeat(written)) is not None:
+                    raise ValueError(f"two ids are both written as {repeat!r}")
+            texts = node_ids.as_text(self.ids) if self.ids.dtype == object else None
             if self.format in _DELIMITERS:
-                names = [*(texts or node_ids.as_text(ids)), *more_names] if more_names else texts
+                names = [*node_ids.as_text(self.ids), *more_names] if more_names else texts
                 self._names = _native.Names(
-                    ids if names is None else names, ord(_DELIMITERS[self.format])
+                    self.ids if names is None else names, ord(_DELIMITERS[self.format])
                 )
+            if self.format == ".npy":
+                text = io.BytesIO()
+                self.lines(text, np.arange(len(ids))[:, None])
+                self._id_lines = text.getvalue()
+                npy.check_pair(path, self._id_lines)
             elif self.format == ".parquet":
-                with _extras.needs("parquet"):
+                with extras.needs("parquet"):
                     import pyarrow as pa
 
-                self._arrow = pa.array(ids) if texts is None else pa.array(texts, pa.large_string())
-                self._plain = texts is None and np.array_equal(ids, np.arange(len(ids)))
+                self._arrow = (
+                    pa.array(self.ids) if texts is None else pa.array(texts, pa.large_string())
+                )
+                self._plain = texts is None and np.array_equal(self.ids, np.arange(len(ids)))
             elif self.format == ".npz" and texts is not None:
                 if ended := [text for text in texts if text.endswith("\0")]:
                     raise ValueError(f".npz cannot hold the id {ended[0]!r}")
-                _native.ensure_memory(
-                    4.0 * len(texts) * max(map(len, texts), default=0), "the ids as a NumPy array"
-                )
+                longest = max(map(len, texts), default=0)
+                _native.ensure_memory(4.0 * len(texts) * longest, "the ids as a NumPy array")
                 self.ids = np.array(texts, dtype=str)
 
     @contextmanager
     def file(self) -> Iterator[BinaryIO]:
+        """An open file that becomes the output if the block succeeds."""
         with replacing(self.path) as draft, draft.open("wb") as file:
             yield file
 
@@ -75,28 +103,12 @@ class Output:
         """A line for each row: the ids of its nodes, and then its values."""
         values = np.empty((len(nodes), 0), np.float32) if values is None else values
         self._names.write(
-            file.write, _checks.clean(nodes, np.int32), _checks.floats("values", values), threads
+            file.write, checks.clean(nodes, np.int32), checks.floats("values", values), threads
         )
 
     def npy(self, dtype: Any, shape: tuple[int, ...], blocks: Iterable[Array]) -> None:
-        """The array, and beside it the ids; neither is replaced unless both are written."""
-        header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
-        size, free = (
-            np.dtype(dtype).itemsize * math.prod(shape),
-            shutil.disk_usage(Path(self.path).resolve().parent).free,
-        )
-        if size > free:
-            raise OSError(
-                errno.ENOSPC,
-                f"needs {size / 1e9:,.1f} GB, but {free / 1e9:,.1f} GB are free",
-                str(self.path),
-            )
-        with replacing(ids_path(self.path)) as draft, self.file() as file:
-            with draft.open("wb") as ids_file:
-                self.lines(ids_file, np.arange(len(self.ids))[:, None])
-            np.lib.format.write_array_header_1_0(file, header)
-            for block in blocks:
-                file.write(_checks.clean(block, dtype).reshape(-1).view(np.uint8).data)
+        """The array, and beside it the ids."""
+        npy.write(self.path, self._id_lines, dtype, shape, blocks)
 
     def npz(self, **arrays: Any) -> None:
         with self.file() as file:
@@ -133,36 +145,65 @@ class Output:
                 writer.write_table(table)
 
 
+EMBEDDING_FORMATS = (".npy", ".npz", ".csv", ".parquet", *WORD2VEC)
+
+
 def embeddings_writer(path: StrPath, ids: Array) -> Callable[[Array], None]:
-    out = Output(path, ids, (".npy", ".npz", ".csv", ".parquet", *WORD2VEC))
+    """The function that writes a row for each id."""
+    has_columns = Path(path).suffix.lower() in (".npz", ".csv", ".parquet")
+    sided = has_columns and node_ids.num_left(ids) is not None
+    out = Output(path, ids, EMBEDDING_FORMATS, node_ids.SIDES if sided else (), sided)
+    side = {"side": node_ids.side_names(ids)} if sided else {}
 
     def write(z: Array) -> None:
         if len(z) != len(ids):
             raise ValueError(f"there are {len(z)} embeddings but {len(ids)} ids")
         names, nodes = [f"z{c}" for c in range(z.shape[1])], np.arange(len(z), dtype=np.int32)
+
+        def table(rows: Array) -> dict[str, Any]:
+            sides = {name: values[rows] for name, values in side.items()}
+            return {
+                "id": out.column(rows),
+                **sides,
+                **dict(zip(names, z[rows].T.copy(), strict=True)),
+            }
+
         if out.format == ".npy":
             out.npy(z.dtype, z.shape, [z])
         elif out.format == ".npz":
-            out.npz(embeddings=z)
+            out.npz(embeddings=z, **side)
         elif out.format == ".parquet":
-            parts = np.array_split(nodes, z.size // 2**24 + 1)
-            out.parquet(
-                {"id": out.column(p), **dict(zip(names, z[p].T.copy(), strict=True))} for p in parts
-            )
+            out.parquet(map(table, np.array_split(nodes, z.size // 2**24 + 1)))
         else:
-            first_line = (
-                ",".join(["id", *names]) if out.format == ".csv" else f"{len(z)} {len(names)}"
-            )
+            is_csv = out.format == ".csv"
+            first_line = ",".join(["id", *side, *names]) if is_csv else f"{len(z)} {len(names)}"
+            words = [nodes, *(len(z) + (values == "right") for values in side.values())]
             with out.file() as file:
                 file.write(f"{first_line}\n".encode())
-                out.lines(file, nodes[:, None], z)
+                out.lines(file, np.column_stack(words), z)
 
     return write
 
 
 def write_embeddings(path: StrPath, z: Any, ids: Iterable[Any]) -> None:
-    """Writes .npy (with the ids beside it), .npz, .csv, .parquet, or word2vec text (.txt, .emb)."""
-    embeddings_writer(path, node_ids.as_ids(ids))(_checks.matrix("z", _checks.to_numpy(z)))
+    """Writes a row for each id. See docs/files.md.
+
+    Args:
+        path: Its extension sets the format: .npy (with the ids beside it), .npz, .csv, .parquet,
+            or word2vec text (.txt, .emb).
+        z: A matrix; or a data frame, which is joined by id if it has ids.
+        ids: The rows' ids, such as `g.ids`.
+
+    Example:
+        >>> gg.write_embeddings("z.csv", np.eye(2), ["ash", "elm"])
+        >>> print(Path("z.csv").read_text(), end="")
+        id,z0,z1
+        ash,1.0,0.0
+        elm,0.0,1.0
+    """
+    ids = node_ids.as_ids(ids)
+    rows = as_matrix(joining.for_nodes("z", z, ids)) if checks.is_frame(z) else checks.to_numpy(z)
+    embeddings_writer(path, ids)(checks.matrix("z", rows))
 
 
 def _or_empty(blocks: Iterable[Any], empty: Any) -> Iterator[Any]:
@@ -183,6 +224,11 @@ def write_walks(
             {f"step{t}": out.column(nodes) for t, nodes in enumerate(block.T)} for block in blocks
         )
     else:
+        # gensim splits a corpus at Unicode's spaces too, though not word2vec text.
+        if out.ids.dtype == object and (split := [i for i in out.ids if re.search(r"\s", str(i))]):
+            raise ValueError(
+                f"{out.path}: a corpus cannot hold the id {split[0]!r}; write .parquet"
+            )
         with out.file() as file:
             for block in blocks:
                 out.lines(file, block, threads=threads)
@@ -197,16 +243,24 @@ def pattern_names(patterns: Array) -> list[str]:
     return [">".join(map(str, filter(None, pattern))) for pattern in patterns.tolist()]
 
 
+def patterns_output(path: StrPath, ids: Array, starts: Array, patterns: Array) -> Output:
+    """The checked path for `write_patterns`."""
+    format = Path(path).suffix.lower()
+    if format == ".npy":  # its ids are those of its rows
+        return Output(path, node_ids.keys(ids)[starts], PATTERN_FORMATS, repeats=True)
+    return Output(path, ids, PATTERN_FORMATS, pattern_names(patterns) if format == ".csv" else ())
+
+
 def write_patterns(out: Output, starts: Array, patterns: Array, blocks: Iterable[Matrix]) -> None:
     """A row for each start and pattern that occurs; or the matrix, sparse (.npz) or dense (.npy).
 
-    For CSV, `out` must have been given the patterns' names.
+    `out` comes from `patterns_output`.
     """
 
     def entries() -> Iterator[tuple[Array, Matrix]]:
         done = 0
         for block in _or_empty(
-            blocks, _checks.csr_array(np.zeros(0), np.zeros(0, np.int32), np.zeros(1), 1)
+            blocks, checks.csr_array(np.zeros(0), np.zeros(0, np.int32), np.zeros(1), 1)
         ):
             yield np.repeat(starts[done : done + block.shape[0]], np.diff(block.indptr)), block
             done += block.shape[0]
@@ -246,25 +300,30 @@ def _sparse_npz(out: Output, starts: Array, patterns: Array, blocks: Iterable[Ma
     from tempfile import TemporaryFile
 
     folder = Path(out.path).resolve().parent
-    with TemporaryFile(dir=folder) as data, TemporaryFile(dir=folder) as indices:
+    with (
+        out.file() as file,
+        TemporaryFile(dir=folder) as data,
+        TemporaryFile(dir=folder) as indices,
+    ):
         lengths = [np.zeros(1, np.int64)]
         for block in blocks:
-            block.data.tofile(data)
-            block.indices.astype(np.int32, copy=False).tofile(indices)
+            data.write(block.data.data)
+            indices.write(checks.clean(block.indices, np.int32).data)
             lengths.append(np.diff(block.indptr))
+        data.flush()
+        indices.flush()
         indptr = np.concatenate(lengths).cumsum()
-        with out.file() as file:
-            np.savez(
-                file,
-                format=b"csr",
-                _is_array=True,
-                shape=(len(starts), len(patterns)),
-                indptr=indptr,
-                data=np.memmap(data, np.float64, "r"),
-                indices=np.memmap(indices, np.int32, "r"),
-                ids=out.ids[starts],
-                patterns=patterns,
-            )
+        np.savez(
+            file,
+            format=b"csr",
+            _is_array=True,
+            shape=(len(starts), len(patterns)),
+            indptr=indptr,
+            data=np.memmap(data, np.float64, "r") if indptr[-1] else np.zeros(0),
+            indices=np.memmap(indices, np.int32, "r") if indptr[-1] else np.zeros(0, np.int32),
+            ids=out.ids[starts],
+            patterns=patterns,
+        )
 
 
 def neighbours_writer(path: StrPath, ids: Array) -> Callable[[Array, Array], None]:
@@ -275,7 +334,7 @@ def neighbours_writer(path: StrPath, ids: Array) -> Callable[[Array, Array], Non
         if out.format == ".npz":
             return out.npz(indices=indices, scores=scores)
         if out.format == ".gg":
-            return Graph(graph_of(indices)._csr, ids).save(path)
+            return Graph(graph_of(indices).native, node_ids.keys(ids)).save(path)
         ends = np.repeat(np.arange(len(ids), dtype=np.int32), indices.shape[1]), indices.ravel()
         if out.format == ".parquet":
             return out.parquet(

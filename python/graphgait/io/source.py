@@ -2,31 +2,56 @@
 
 from __future__ import annotations
 
-import importlib
 import io
+import re
 import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from graphgait import _extras
-from graphgait.io.atomic import StrPath, about
+from graphgait._core import extras
+from graphgait._core.messages import StrPath, about
 
-_COMPRESSED = {b"\x1f\x8b": "gzip", b"BZh91AY": "bz2", b"\xfd7zXZ\0": "lzma"}
-_MAGIC = {
-    b"PAR1\x15": "parquet",
-    b"\x93NUMPY": "npy",
-    b"PK\x03\x04": "npz",
-    b"%%MatrixMarket": "mtx",
-    b"\xef\xbb\xbf%%MatrixMarket": "mtx",
-    b"MATLAB 5.0": "mat",
+_COMPRESSED = (".gz", ".bz2", ".xz", ".zst")
+#: How each kind of file starts.
+_STARTS = {
+    "parquet": rb"PAR1\x15",
+    "npy": rb"\x93NUMPY",
+    "npz": rb"PK\x03\x04",
+    "mtx": rb"(?i)(\xef\xbb\xbf)?%%?MatrixMarket",
+    "graphgait": rb"(?s)....\0\0\0\0\{",
+    "graphml": rb"(?s)(\xef\xbb\xbf)?\s*(<[?!].*)?<graphml\b",
+    "gexf": rb"(?s)(\xef\xbb\xbf)?\s*(<[?!].*)?<gexf\b",
+    "gml": rb"(\xef\xbb\xbf)?\s*((#|Creator |Version )[^\r\n]*[\r\n]\s*)*graph\s*\[\s",
+    "pajek": rb"(?i)(\xef\xbb\xbf)?\s*((%|\*network)[^\r\n]*[\r\n]\s*)*\*vertices\s",
+    "dimacs": rb"(c( [^\r\n]*)?[\r\n]+)*p +[a-z]+ +\d+ +\d+\s",
+    # The rest are not read, and are told apart only to be named in the refusal.
+    "a MATLAB file": rb"MATLAB \d\.\d",
+    "XML": rb"(\xef\xbb\xbf)?\s*<\?xml ",
+    "HTML": rb"(?i)\s*<(!doctype html|html\b)",
+    "JSON": rb"(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*\")",
+    "Graphviz DOT": rb"\s*(strict\s+)?(di)?graph\b[^\r\n{]*\s*\{\s",
+    "RDF": rb"(#[^\r\n]*[\r\n]+)*(@prefix\s|@base\s|<\w+:\S*> <\w+:\S*> [^\r\n]*\.\s)",
+    "UCINET DL": rb"(?i)dl[\s,]+n[rcm]?\s*=",
+    "a Netdraw VNA file": rb"(?i)\*(node|tie) data",
+    "a GUESS GDF file": rb"nodedef>",
+    "LEDA": rb"(#[^\r\n]*[\r\n]+)*LEDA\.GRAPH",
+    "a Python pickle": rb"\x80[\x02-\x05]",
+    "HDF5": rb"\x89HDF",
+    "Arrow IPC (Feather)": rb"ARROW1",
+    "an SQLite database": rb"SQLite format",
+    "an old Excel workbook": rb"\xd0\xcf\x11\xe0",
+    "a tar archive": rb"(?s).{257}ustar",
+    "an R data file": rb"RD[XA][23]\n|X\n\0\0",
 }
+#: Their readers seek.
+_BINARY = ("parquet", "npy", "npz")
 
 
 def suffix(path: StrPath) -> str:
     """The extension in lower case, without that of any compression."""
-    endings = [s.lower() for s in Path(path).suffixes if s.lower() not in (".gz", ".bz2", ".xz")]
+    endings = [s.lower() for s in Path(path).suffixes if s.lower() not in _COMPRESSED]
     return endings[-1] if endings else ""
 
 
@@ -34,7 +59,10 @@ def _damage() -> tuple[type[Exception], ...]:
     """What the decompressors and archive readers raise for damaged data."""
     names = {
         "zlib": "error",
+        "isal.isal_zlib": "error",
         "lzma": "LZMAError",
+        "backports.zstd": "ZstdError",
+        "compression.zstd": "ZstdError",
         "zipfile": "BadZipFile",
         "tokenize": "TokenError",
     }
@@ -43,23 +71,29 @@ def _damage() -> tuple[type[Exception], ...]:
 
 @contextmanager
 def opened(path: StrPath) -> Iterator[tuple[Any, str]]:
-    """A stream of the content, and its kind by its first bytes: `text` if they tell nothing."""
+    """A stream of the content, and its kind by its first bytes: `text` if they tell nothing.
+
+    A folder of Parquet files, as Spark writes one, comes as its path.
+    """
+    from xopen import xopen
+
     with ExitStack() as stack, about(path):
-        stream: Any = (
-            sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
-        )
+        if Path(path).is_dir() and any(Path(path).rglob("*.parquet")):
+            yield Path(path), "parquet"
+            return
+        stream: Any = sys.stdin.buffer
+        if path != "-":  # without its name, so that the content alone tells any compression
+            file = stack.enter_context(Path(path).open("rb", buffering=0))
+            stream = stack.enter_context(open(file.fileno(), "rb", closefd=False))
         if not hasattr(stream, "peek"):
             stream = io.BufferedReader(stream)
         try:
-            for magic, module in _COMPRESSED.items():
-                if stream.peek(32).startswith(magic):
-                    stream = stack.enter_context(importlib.import_module(module).open(stream))
-            start = stream.peek(32)
-            kind = next((kind for magic, kind in _MAGIC.items() if start.startswith(magic)), "text")
-            if start[4:9] == b"\0\0\0\0{":
-                kind = "graphgait"
-            if kind in ("parquet", "npy", "npz", "mat") and not is_file(path):
-                stream = io.BytesIO(stream.read())  # these readers seek
+            if (unpacked := xopen(stream, "rb", threads=0)) is not stream:
+                stream = stack.enter_context(unpacked)
+            start = stream.peek(4096)[:4096]
+            kind = next((kind for kind, magic in _STARTS.items() if re.match(magic, start)), "text")
+            if kind in _BINARY and not (is_file(path) and isinstance(stream, io.BufferedReader)):
+                stream = io.BytesIO(stream.read())
             yield stream, kind
         except _damage() as error:
             if getattr(error, "errno", None):
@@ -68,17 +102,20 @@ def opened(path: StrPath) -> Iterator[tuple[Any, str]]:
 
 
 def is_file(path: StrPath) -> bool:
+    """Whether it is a regular file, and so not a pipe or standard input."""
     return path != "-" and Path(path).is_file()
 
 
-def read_parquet(stream: Any) -> Any:
-    with _extras.needs("parquet"):
+def read_parquet(source: Any) -> Any:
+    """An Arrow table, from a stream or from a folder of parts."""
+    with extras.needs("parquet"):
         import pyarrow.parquet as pq
 
-    return pq.ParquetFile(stream).read()
+    return pq.read_table(source) if isinstance(source, Path) else pq.ParquetFile(source).read()
 
 
 def read_npz(stream: Any) -> dict[str, Any]:
+    """The arrays by name; or a matrix from `scipy.sparse.save_npz` as `sparse`, with any `ids`."""
     import numpy as np
 
     with np.load(stream) as archive:
@@ -88,11 +125,12 @@ def read_npz(stream: Any) -> dict[str, Any]:
             raise ValueError("this is a zip archive; unpack it first")
         if "format" not in archive:
             return dict(archive)
+        ids = {"ids": archive["ids"]} if "ids" in archive else {}
 
     import scipy.sparse as sp
 
     stream.seek(0)
     try:
-        return {"sparse": sp.load_npz(stream)}
+        return {"sparse": sp.load_npz(stream), **ids}
     except (KeyError, NotImplementedError) as error:
         raise ValueError(f"this is not a matrix from scipy.sparse.save_npz ({error})") from error

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from graphgait import _native
+from graphgait._core import ids as node_ids
+from graphgait._core.checks import Array
+from graphgait._core.messages import InputError, Option
+from graphgait.tables.cells import is_number
 
 _PREVIEW_ROWS = 1000
-#: A title, and a header under it, are looked for in this many rows.
-PREAMBLE_ROWS = 12
 
 
 class Row(NamedTuple):
@@ -33,38 +36,37 @@ class Layout:
     dialect: tuple[int | None, bool]
     first_line: int
     fields: tuple[int, int]
-    ids: list[int]
-    numbers: list[int] = field(default_factory=list)
+    doubt_marked: bool
+    ids: Sequence[int] = ()
+    texts: Sequence[int] = ()
+    numbers: Sequence[int] = ()
+    weights: bool = False
     decimal_comma: bool = False
-    header: list[str] = field(default_factory=list)
-    doubt_marked: bool = True
+    header: Sequence[str] = ()
+    tag: str | None = None
+    skip_unnamed: bool = False
 
 
-def number(text: str) -> float | None:
-    """The value of a field with either decimal sign, if it is a number."""
-    value = _native.parse_number(text, False)
-    return _native.parse_number(text, True) if value is None else value
+class Coded(NamedTuple):
+    """Distinct values in ascending order, and each entry's place among them."""
+
+    values: Array
+    places: Array
+
+    def entries(self) -> Array:
+        """Each entry's value."""
+        return node_ids.frozen(self.values[self.places])
 
 
-def is_number(text: str) -> bool:
-    """Whether a field is written in digits: `nan` and `Infinity` may be names."""
-    return number(text) is not None and not text.lstrip("+-").isalpha()
+class Cells(NamedTuple):
+    """The columns that a `Layout` asks for."""
 
-
-def key(name: str) -> str:
-    """A column's name without case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name).casefold()
-
-
-def column_number(names: Sequence[str], width: int, wanted: int | str, option: str) -> int:
-    """The column that an option names, or numbers from 0."""
-    for spelling in (str, key) if isinstance(wanted, str) else ():
-        if spelling(str(wanted)) in (spelled := [spelling(name) for name in names]):
-            return spelled.index(spelling(str(wanted)))
-    if str(wanted).isdecimal() and int(wanted) < width:
-        return int(wanted)
-    known = f"the columns are {list(names)}" if names else f"there are {width}, and no header"
-    raise ValueError(f"{option}={wanted!r} is no column's name or number (from 0): {known}")
+    ids: Coded
+    texts: list[Coded]
+    numbers: Array
+    #: Where every field is an id: each row's line, and its number of fields.
+    lines: Array
+    lengths: Array
 
 
 def usual_width(rows: Sequence[Row]) -> int:
@@ -77,15 +79,23 @@ class TextTable:
 
     `comments` says whether all lines that start with `#` or `%` are comments (True), or only
     those where a space follows (False). With None, a line such as `#rust,#python` counts as a
-    comment only where it cannot be a row.
+    comment only where it cannot be a row. A format may prescribe that it is `spaced`, or that it
+    is `tabbed` if it has any tabs and else spaced.
     """
 
-    def __init__(self, stream: Any, comments: bool | None = None) -> None:
+    def __init__(
+        self, stream: Any, comments: bool | None = None, spaced: bool = False, tabbed: bool = False
+    ) -> None:
         self.text = _native.Text(stream)
         self.comments = comments
-        self.delimiter = self._find_delimiter()
+        if tabbed and "\t" in self.text.head(1 << 20):
+            self.delimiter: int | None = ord("\t")
+        else:
+            self.delimiter = None if spaced or tabbed else self._find_delimiter()
         self.dialect = (self.delimiter, comments is True)
         self.rows = self._preview(self.delimiter)
+        if self.delimiter == ord(":"):  # `a::b`, as MovieLens writes: every other field is empty
+            self.rows = [row._replace(fields=row.fields[::2]) for row in self.rows]
 
     def _preview(self, delimiter: int | None) -> list[Row]:
         rows = self.text.preview((delimiter, self.comments is not False), _PREVIEW_ROWS)
@@ -111,6 +121,8 @@ class TextTable:
                 raise (faults or [fault])[0] from None
         if not splits and faults:
             raise faults[0]
+        if spaced and all(re.fullmatch(r"\d+(::[\d.]+)+", " ".join(r.fields)) for r in spaced):
+            return ord(":")
 
         # Numbers with spaces between them, whatever else the lines hold: tabs, or `0,5`.
         numeric = {
@@ -142,36 +154,86 @@ class TextTable:
             )
         return bool(commas)
 
+    def comment_above(self, row: Row) -> Row | None:
+        """The line above a row, split like one, if it is a comment.
+
+        It is `marked` if no space follows the sign, as in `#source,target`.
+        """
+        lines = re.split(r"\r\n|\r|\n", self.text.head(1 << 16), maxsplit=row.line)
+        above = lines[row.line - 2].strip() if 1 < row.line <= len(lines) else ""
+        if not above.startswith(("#", "%")):
+            return None
+        text, sign = above.lstrip("#% \t"), chr(self.delimiter or 0)
+        fields = [name.strip(' "') for name in text.split(sign if sign in text else None)]
+        return Row(row.line - 1, fields, above[1:] == text) if fields else None
+
+    def ragged_layout(self, header: Row | None = None) -> Layout:
+        """The layout for rows of any length, in which every field is an id."""
+        first_line = header.line + 1 if header else 1
+        return Layout(self.dialect, first_line, (1, 2**62), self.comments is None)
+
     def layout(
-        self, body: Sequence[Row], header: Row | None, ids: list[int], numbers: list[int]
+        self,
+        header: Row | None,
+        body: Sequence[Row],
+        ids: Sequence[int],
+        numbers: Sequence[int] = (),
+        texts: Sequence[int] = (),
     ) -> Layout:
         """The layout for reading these columns from the rows after the preamble."""
-        used = 1 + max(ids + numbers)
+        used = 1 + max([*ids, *numbers, *texts])
         most = max(len(header.fields) if header else 0, usual_width(body) if body else 0, used)
         # Between spaces every field must be there, or an id with a space would shift the rest.
-        least = most if self.delimiter is None else used
+        least = most if self.delimiter is None else 1 + max(ids, default=0)
         if self.delimiter is not None and header is None and most > used:
             most = max(len(row.fields) for row in body)  # unused columns may be ragged
         above = [row.line for row in self.rows if not body or row.line < body[0].line]
-        first_line = 1 + max([*above, header.line if header else 0])
         wanted = set(numbers)
         values = (f for row in body[:200] for c, f in enumerate(row.fields) if c in wanted)
+        if self.delimiter == ord(":"):
+            ids, numbers, texts = ([2 * c for c in kind] for kind in (ids, numbers, texts))
+            least, most = 2 * least - 1, 2 * most - 1
         return Layout(
             self.dialect,
-            first_line,
+            1 + max([*above, header.line if header else 0]),
             (least, most),
+            self.comments is None,
             ids,
+            texts,
             numbers,
-            self.decimal_comma(values),
-            header.fields if header else [],
-            doubt_marked=self.comments is None,
+            decimal_comma=self.decimal_comma(values),
+            header=header.fields if header else (),
         )
+
+    def read(self, layout: Layout) -> Cells:
+        """Reads the whole file."""
+        with naming_the_remedy(layout):
+            ids, texts, numbers, rows, doubtful = self.text.table(layout)
+        if layout.ids or not layout.numbers:
+            check_doubtful(doubtful, ids[0])
+        first, *others = (Coded(node_ids.frozen(v), places) for v, places in (ids, *texts))
+        numbers = numbers.reshape(-1, max(len(layout.numbers), 1))
+        return Cells(first, others, numbers, rows[::2], rows[1::2])
+
+
+@contextmanager
+def naming_the_remedy(layout: Layout) -> Iterator[None]:
+    """Adds to a complaint about a number the option that leaves its column out."""
+    try:
+        yield
+    except _native.CellError as error:
+        problem, column = error.args
+        option = Option("weight", False) if layout.weights else Option("exclude", column)
+        raise InputError(f"{problem}; correct it, or ignore the column with ", option) from None
 
 
 def check_doubtful(doubtful: tuple[int, list[str], bool] | None, ids: Any) -> None:
     """Refuses to guess whether a line such as `#rust,#python` is a comment among named nodes."""
     if doubtful is not None and (isinstance(ids, list) or not len(ids)):
-        raise ValueError(
-            f"{Row(*doubtful)} may be a comment or a row whose id starts with that sign; "
-            "pass comments=True to skip such lines, or comments=False to read them"
+        raise InputError(
+            f"{Row(*doubtful)} may be a comment or a row whose id starts with that sign; pass ",
+            Option("comments", True),
+            " to skip such lines, or ",
+            Option("comments", False),
+            " to read them",
         )

@@ -1,8 +1,8 @@
 """The encoders as plain torch modules: no loops, no files, no sampling."""
 
-from graphgait import _extras
+from graphgait._core import extras
 
-with _extras.needs("train"):
+with extras.needs("train"):
     from graphgait.nn.gralsp import GraLSPBatch, GraLSPLayer, GraLSPModel, Neighbourhoods
     from graphgait.nn.mlgcl import MLGCLBatch, MLGCLModel, View
     from graphgait.nn.ops import Block

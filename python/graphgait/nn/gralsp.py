@@ -14,33 +14,56 @@ from graphgait.nn.ops import gated_sum, xavier
 
 
 class Neighbourhoods(NamedTuple):
-    """The terms of Eq. 6 for some target nodes: one for each walk and position in its radius."""
+    """The terms of Eq. 6 for some target nodes: one for each walk and position in its radius.
 
-    #: Each target's row among the layer's inputs, or None if they are the same nodes.
+    Args:
+        targets: Each target's row among the layer's inputs, or None if they are the same nodes.
+        owners: Each term's target, as a position in `targets`.
+        members: The input row of the node that each term's walk visits.
+        kinds: The pattern of each term's walk, as a position in `patterns`.
+        patterns: The distinct patterns, as rows of the pattern table.
+        radii: The terms that a walk of each of those gives.
+
+    Example:
+        >>> import torch
+        >>> one = torch.zeros(1, dtype=torch.int32)
+        >>> hood = gg.nn.Neighbourhoods(None, one, one + 1, one, one, torch.ones(1))  # node 0 reads node 1
+    """
+
     targets: Tensor | None
-    #: For each term: its target, as a position in `targets`,
     owners: Tensor
-    #: the input row of the node that the walk visits,
     members: Tensor
-    #: and the walk's pattern, as a position in `patterns`.
     kinds: Tensor
-    #: The distinct patterns, as rows of the pattern table, and the terms that a walk of each gives.
     patterns: Tensor
     radii: Tensor
 
 
 class GraLSPBatch(NamedTuple):
-    """One training step. Anchors, contexts and negatives are rows of the last layer's output."""
+    """One training step. Anchors, contexts and negatives are rows of the last layer's output.
 
-    #: The features that the first layer reads.
+    Args:
+        x: The features that the first layer reads.
+        neighbourhoods: One for each layer.
+        anchors: The nodes whose context is given.
+        contexts: Anchors by nodes that a walk from the anchor reaches within the window.
+        negatives: Drawn by degree^0.75, and shared by all anchors.
+        triples: Rows of two over-represented patterns and an under-represented one.
+
+    Example:
+        >>> import torch
+        >>> one = torch.zeros(1, dtype=torch.int32)
+        >>> hood = gg.nn.Neighbourhoods(None, one, one + 1, one, one, torch.ones(1))
+        >>> no_triples = torch.zeros(0, 3, dtype=torch.int32)
+        >>> batch = gg.nn.GraLSPBatch(torch.eye(2), [hood], one, one[None], one, no_triples)
+        >>> gg.nn.GraLSPModel([2, 4], num_patterns=1).loss(batch).shape
+        torch.Size([])
+    """
+
     x: Tensor
     neighbourhoods: Sequence[Neighbourhoods]
     anchors: Tensor
-    #: Anchors by nodes that a walk from the anchor reaches within the window.
     contexts: Tensor
-    #: Drawn by degree^0.75, and shared by all anchors.
     negatives: Tensor
-    #: Rows of two over-represented patterns and an under-represented one.
     triples: Tensor
 
 
@@ -50,6 +73,18 @@ class GraLSPLayer(nn.Module):
     As written, Eq. 6 takes a mean of terms that Eq. 10 has already normalised, which shrinks the
     neighbours' part by the number of walks. Unless `normalize_twice`, the mean is weighted by
     the attention instead.
+
+    Args:
+        inputs, outputs, pattern_dim: The widths of a row, of the result, and of a pattern.
+        attention, amplification, normalize_twice: As for `GraLSP`.
+        generator: For the initial weights.
+
+    Example:
+        >>> import torch
+        >>> one = torch.zeros(1, dtype=torch.int32)
+        >>> hood = gg.nn.Neighbourhoods(None, one, one + 1, one, one, torch.ones(1))
+        >>> gg.nn.GraLSPLayer(3, 4, 5)(torch.ones(2, 3), torch.ones(1, 5), hood).shape
+        torch.Size([2, 4])
     """
 
     def __init__(
@@ -69,7 +104,7 @@ class GraLSPLayer(nn.Module):
         # Eq. 10's bias is left out: it cancels in the softmax.
         self.attention = xavier(pattern_dim, 1, generator) if attention else None  # P
         self.gate = xavier(pattern_dim, inputs, generator) if amplification else None  # Q
-        self.gate_bias = nn.Parameter(torch.zeros(inputs)) if amplification else None  # r
+        self.gate_bias = nn.Parameter(self.own.new_zeros(inputs)) if amplification else None  # r
 
     def forward(self, h: Tensor, u: Tensor, hood: Neighbourhoods) -> Tensor:
         """`h` has a row for each input node, and `u` one for each pattern (Eq. 5)."""
@@ -122,6 +157,20 @@ class GraLSPModel(nn.Module):
     """The pattern table and the layers (Eqs. 5 to 11), and their objective (Eq. 14).
 
     The last layer is linear and then normalised; with `last_relu` it is Eq. 7 as written.
+
+    Args:
+        sizes: The widths of the features and of each layer.
+        num_patterns: The rows of the pattern table.
+        pattern_dim, attention, amplification, normalize_twice, last_relu: As for `GraLSP`.
+        negatives, temperature, mu: As for `GraLSP`.
+        generator: For the initial weights.
+
+    Example:
+        >>> import torch
+        >>> one = torch.zeros(1, dtype=torch.int32)
+        >>> hood = gg.nn.Neighbourhoods(None, one, one + 1, one, one, torch.ones(1))
+        >>> gg.nn.GraLSPModel([3, 4], num_patterns=1)(torch.ones(2, 3), [hood]).shape
+        torch.Size([2, 4])
     """
 
     def __init__(

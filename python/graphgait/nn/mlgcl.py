@@ -17,18 +17,35 @@ class View(NamedTuple):
     """What the encoder needs of one graph for a batch of nodes.
 
     The first layer's propagation has no parameters before it, so it is done beforehand.
+
+    Args:
+        x: `Â X`, for the nodes that the next layer reads.
+        shuffled: The same from row-shuffled features, if the graph-level loss is used.
+        blocks: Rows of Â for each later layer.
+
+    Example:
+        >>> import torch
+        >>> view = gg.nn.View(torch.eye(3), torch.eye(3).flip(0), [])
     """
 
-    #: `Â X`, for the nodes that the next layer reads.
     x: Tensor
-    #: The same from row-shuffled features, if the graph-level loss is used.
     shuffled: Tensor | None
-    #: Rows of Â for each later layer.
     blocks: Sequence[Block]
 
 
 class MLGCLBatch(NamedTuple):
-    """The same nodes in both views."""
+    """The same nodes in both views.
+
+    Args:
+        topology: The graph's view.
+        other: The second view.
+
+    Example:
+        >>> import torch
+        >>> view = gg.nn.View(torch.eye(3), torch.eye(3).flip(0), [])
+        >>> gg.nn.MLGCLModel([3, 4]).loss(gg.nn.MLGCLBatch(view, view)).shape
+        torch.Size([])
+    """
 
     topology: View
     other: View
@@ -40,7 +57,7 @@ class Head(nn.Module):
     def __init__(self, dim: int, generator: torch.Generator | None = None) -> None:
         super().__init__()
         self.first, self.second = xavier(dim, dim, generator), xavier(dim, dim, generator)
-        self.bias = nn.Parameter(torch.zeros(dim))
+        self.bias = nn.Parameter(self.first.new_zeros(dim))
 
     def forward(self, z: Tensor) -> Tensor:
         return functional.elu(z @ self.first + self.bias) @ self.second
@@ -70,6 +87,16 @@ class MLGCLModel(nn.Module):
 
     With `center`, both losses compare vectors less their mean. Otherwise what all have in common
     dominates every cosine, most of all between the four summaries.
+
+    Args:
+        sizes: The widths of the features and of each layer.
+        relu, orthogonal, node_head, center, tau, node_weight, graph_weight: As for `MLGCL`.
+        generator: For the initial weights.
+
+    Example:
+        >>> import torch
+        >>> gg.nn.MLGCLModel([3, 4])(torch.ones(2, 3)).shape
+        torch.Size([2, 4])
     """
 
     def __init__(

@@ -12,11 +12,26 @@ from graphgait import _native
 
 
 def xavier(rows: int, columns: int, generator: torch.Generator | None) -> nn.Parameter:
-    return nn.Parameter(nn.init.xavier_uniform_(torch.empty(rows, columns), generator=generator))
+    """In float32 on the CPU whatever torch's defaults are, so that a seed has one meaning."""
+    return nn.Parameter(
+        nn.init.xavier_uniform_(
+            torch.empty(rows, columns, dtype=torch.float32, device="cpu"), generator=generator
+        )
+    )
 
 
 class Block(NamedTuple):
-    """A sparse matrix in CSR, whose rows are target nodes and whose columns are source nodes."""
+    """A sparse matrix in CSR, whose rows are target nodes and whose columns are source nodes.
+
+    Args:
+        indptr, indices, values: As in SciPy.
+
+    Example:
+        >>> import torch
+        >>> block = gg.nn.Block(torch.tensor([0, 2]), torch.tensor([0, 1]), torch.ones(2))
+        >>> block(torch.eye(2)).tolist()
+        [[1.0, 1.0]]
+    """
 
     indptr: Tensor
     indices: Tensor

@@ -1,0 +1,1 @@
+"""What every layer uses: checks, messages, ids, threads, stored arrays and linear algebra."""

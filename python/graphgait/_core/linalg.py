@@ -1,0 +1,200 @@
+"""Products and principal components, in blocks of rows that threads share.
+
+The blocks do not depend on the number of threads, so neither do the results.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from graphgait import _native
+from graphgait._core import checks, threads
+from graphgait._core.checks import Array, Matrix
+from graphgait._core.records import Record
+
+Operator = Callable[[Array], Array]
+
+
+def row_blocks(rows: int, width: int, cells: int = 1 << 22) -> Iterator[slice]:
+    """Slices that keep temporary arrays small."""
+    step = max(cells // max(width, 1), 1)
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def widened(block: Array) -> Array:
+    """Rows in float32. A uint16 array holds bfloat16 values: the upper halves of floats."""
+    if block.dtype != np.uint16:
+        return block
+    return np.left_shift(block, np.uint32(16), dtype=np.uint32).view(np.float32)
+
+
+def by_blocks(
+    rows: int, width: int, block: Callable[[slice], Array], work: int = 0, compact: bool = False
+) -> Array:
+    """The float32 matrix whose rows `block` makes, a slice at a time and in parallel.
+
+    `work` is the width of what `block` reads, if that is wider than the result. With `compact`,
+    the matrix is kept in bfloat16, which halves its memory.
+    """
+    _native.ensure_memory(
+        (2.0 if compact else 4.0) * rows * width, f"a matrix of {rows:,} × {width:,}"
+    )
+    out = np.empty((rows, width), np.uint16 if compact else np.float32)
+
+    def fill(rows: slice) -> None:
+        values = block(rows)
+        if compact:
+            values = checks.clean(values, np.float32).view(np.uint32) + np.uint32(0x8000)
+            values >>= np.uint32(16)
+        out[rows] = values
+
+    threads.each(fill, row_blocks(rows, int(np.clip(max(width, work), 32, 512)), 1 << 18))
+    return out
+
+
+def side_by_side(blocks: Sequence[Array], weights: Sequence[float], rows: slice) -> Array:
+    """Some rows of the blocks, each times its weight, in one float32 matrix."""
+    blocks = [block[rows] for block in blocks]
+    out, first = np.empty((len(blocks[0]), sum(b.shape[1] for b in blocks)), np.float32), 0
+    for block, weight in zip(blocks, weights, strict=True):
+        np.multiply(widened(block), np.float32(weight), out=out[:, first : first + block.shape[1]])
+        first += block.shape[1]
+    return out
+
+
+def times(a: Matrix, b: Array) -> Array:
+    """`a @ b` for dense float32 `b`."""
+    if checks.is_sparse(a):
+        return operator(a)(b)
+    return by_blocks(len(a), b.shape[1], lambda rows: a[rows] @ b, a.shape[1])
+
+
+def inner(a: Array, b: Array) -> Array:
+    """`a.T @ b` for dense arrays with the same rows, in float64."""
+    step = max(-(-len(a) // 16), 512)
+    blocks = row_blocks(len(a), 1, step)
+    total = np.zeros((a.shape[1], b.shape[1]))
+    for part in threads.each(lambda rows: a[rows].T @ b[rows], blocks):
+        total += part
+    return total
+
+
+def operator(a: Matrix) -> Operator:
+    """`x -> a @ x` for dense float32 `x`; in the kernel if `a` is sparse."""
+    if not checks.is_sparse(a):
+        return lambda x: times(a, x)
+    parts = checks.csr_parts(a.tocsr(), np.float32)
+    return lambda x: _native.sparse_times_dense(parts, checks.clean(x, np.float32), threads.count())
+
+
+def unit_rows(z: Array, shortest: float = 1e-12) -> Array:
+    """Scales each row to length 1, in place. One below `shortest` is only divided by that."""
+    z /= np.sqrt(np.einsum("ij,ij->i", z, z)).clip(min=shortest)[:, None]
+    return z
+
+
+def orthonormal(y: Array) -> Array:
+    """A basis of the columns' span. Directions lost in rounding come out near zero."""
+    gram = inner(y, y)
+    gram += np.eye(len(gram)) * (1e-6 * np.abs(gram).sum(axis=1).max() + 1e-30)
+    return times(y, np.linalg.inv(np.linalg.cholesky(gram)).T.astype(np.float32))
+
+
+def leading_eigenpairs(
+    apply: Operator, size: int, count: int, rounds: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The largest eigenvalues of a positive semidefinite operator, descending, and their vectors.
+
+    Subspace iteration; exact where the operator is not much larger than the subspace.
+    """
+    if size <= 2 * count:
+        return _descending(apply(np.eye(size, dtype=np.float32)), count)
+    basis = rng.standard_normal((size, count + 16), dtype=np.float32)
+    for _ in range(rounds):
+        basis = orthonormal(apply(basis))
+    basis = orthonormal(basis)
+    values, rotation = _descending(inner(basis, apply(basis)), count)
+    return values, times(basis, rotation)
+
+
+def principal_axes(
+    x: Matrix | list[Matrix], count: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """The mean row, and the variances and axes of up to `count` principal components.
+
+    A list is a matrix's blocks of columns, some dense and some sparse.
+    """
+    blocks = x if isinstance(x, list) else [x]
+    n, width = blocks[0].shape[0], sum(block.shape[1] for block in blocks)
+    mean = np.concatenate([b.mean(axis=0, dtype=np.float64) for b in blocks], dtype=np.float32)
+    if any(map(checks.is_sparse, blocks)) or width > max(3 * count, 1536):
+        forward, backward = [operator(b) for b in blocks], [operator(b.T) for b in blocks]
+        cuts = np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int)
+
+        def covariance(v: Array) -> Array:
+            scores = sum(
+                times(part) for times, part in zip(forward, np.split(v, cuts), strict=True)
+            )
+            centred = scores - mean @ v
+            return np.vstack([times(centred) for times in backward]) / np.float32(n)
+
+        variances, axes = leading_eigenpairs(covariance, width, count, 3, rng)
+    else:
+        centred = np.hstack(blocks)
+        centred -= mean
+        variances, axes = _descending(inner(centred, centred) / n, count)
+    # Beyond the rank there is only rounding noise.
+    kept = max(min(np.count_nonzero(variances > 1e-7 * variances[0]), n - 1), 1)
+    return mean, variances[:kept], np.ascontiguousarray(axes[:, :kept])
+
+
+def project(x: Matrix, mean: Array, axes: Array) -> Array:
+    """`(x - mean) @ axes`."""
+    z = times(x, axes)
+    z -= mean @ axes
+    return z
+
+
+def main_directions(x: Array, count: int) -> tuple[Array, Array]:
+    """Up to `count` axes along which uncentred rows reach furthest: each one's mean square over
+    the first one's, and the axes."""
+    sizes, axes = _descending(inner(x, x) / len(x), count)
+    return sizes / (sizes[0] or np.float32(1)), axes
+
+
+@dataclass(frozen=True, eq=False)
+class Projection(Record):
+    """`x -> (x - mean) @ axes`, on the calling thread."""
+
+    mean: Array
+    axes: Array
+
+    def __post_init__(self) -> None:
+        self.require_shapes(mean=(None,), axes=(len(self.mean), None))
+
+    @property
+    def width(self) -> int:
+        """The result's columns."""
+        return self.axes.shape[1]
+
+    @cached_property
+    def _shift(self) -> Array:
+        return self.mean @ self.axes
+
+    def __call__(self, *blocks: Matrix) -> Array:
+        """Of a matrix that is given as blocks of columns, each dense or sparse."""
+        z, first = -self._shift, 0
+        for block in blocks:
+            axes = self.axes[first : first + block.shape[1]]
+            product = times(block, axes) if checks.is_sparse(block) else block @ axes
+            z, first = np.add(product, z, out=product), first + block.shape[1]
+        return z
+
+
+def _descending(symmetric: Array, count: int) -> tuple[Array, Array]:
+    values, vectors = np.linalg.eigh(symmetric.astype(np.float32))
+    return values[::-1][:count].clip(min=0), np.ascontiguousarray(vectors[:, ::-1][:, :count])

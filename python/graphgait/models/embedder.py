@@ -1,0 +1,132 @@
+"""The default embedding: what a node is, where it sits, and what its surroundings look like."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from graphgait._core import checks
+from graphgait._core.checks import Array
+from graphgait.graph import Graph, GraphLike
+from graphgait.models.embedding import Embedding, Fit, Learned
+from graphgait.parts import PARTS, Inputs, Mix, weights
+from graphgait.tables.preparation import Preparation, is_informative
+from graphgait.tables.table import Table
+
+MAX_DIM = 512
+#: Without features, more columns than this add mostly noise.
+FEATURELESS_DIM = 256
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Mixed(Learned):
+    """A fitted `Embedder`."""
+
+    mix: Mix
+    #: What was measured of the features to weigh the parts.
+    measures: Mapping[str, float]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Embedder(Embedding):
+    """Embeddings for any graph, with or without features, and with nothing to tune.
+
+    It joins six parts: `features`, `neighbourhood`, `community`, `adjacency`, `position` and
+    `role`. The first three need features. See docs/models.md.
+
+    Args:
+        dim: The width. None takes what the parts fill, up to 512, or 256 without features.
+        parts: The names of the parts to use; by default all. For instance `["position"]` for
+            "who is near?", or `["role"]` for "who is alike, wherever they are?".
+        seed: None takes fresh entropy at each fit.
+        num_threads: By default all cores. The result does not depend on it.
+        verbose: Whether to show progress on standard error.
+
+    Attributes:
+        report_: What was measured of the features, and each part's share of the whole.
+        feature_names_: The columns that `transform` matches by name.
+        seed_: The seed that was used.
+
+    Example:
+        >>> g, x, _ = gg.synthetic.planted_partition(100, 400, classes=2)
+        >>> gg.Embedder(dim=16, parts=["features", "role"], seed=0).fit_transform(g, x).shape
+        (100, 16)
+    """
+
+    dim: int | None = None
+    parts: Sequence[str] | str | None = None
+
+    state_type = Mixed
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        checks.count("dim", 1 if self.dim is None else self.dim)
+        checks.count("the number of parts", len(self._part_names()))
+        for name in self._part_names():
+            checks.choice("each of parts", name, PARTS)
+
+    def _part_names(self) -> list[str]:
+        if self.parts is None:
+            return list(PARTS)
+        return self.parts.split(",") if isinstance(self.parts, str) else list(self.parts)
+
+    @property
+    def report_(self) -> dict[str, float]:
+        """What was measured of the features, and each part's share of the whole."""
+        mix: Mix = self.state_.mix
+        squares = np.square(mix.weights)
+        shares = zip(
+            (part.name for part in mix.parts), (squares / squares.sum()).tolist(), strict=True
+        )
+        return {**self.state_.measures, **dict.fromkeys(PARTS, 0.0), **dict(shares)}
+
+    def _check_state(self) -> None:
+        self.state_.require(self.dim in (None, self.state_.mix.width), "the width")
+
+    def _fit(self, g: Graph, table: Table | None) -> Fit:
+        rng, names = self._rng(1), self._part_names()
+        inputs, preparation, measures = Inputs(g), None, {}
+        needing = [name for name in names if PARTS[name].uses_features]
+        if needing and table is not None and is_informative(table):
+            preparation = Preparation.fit(table, max(self.dim or 0, MAX_DIM), rng)
+            inputs.x = preparation.transform(table)
+            inputs.count_variances = preparation.variances if preparation.is_mostly_counts else None
+            found = weights.measure(inputs, rng)
+            plan, measures = (
+                weights.with_features(found, g.num_nodes, preparation.width),
+                found._asdict(),
+            )
+        elif needing and self.parts is not None:
+            raise ValueError(f"the part {needing[0]!r} needs features that vary")
+        else:
+            plan = weights.without_features(self.dim or FEATURELESS_DIM)
+        plan = {kind: planned for kind, planned in plan.items() if kind.name in names}
+        width = self.dim or (FEATURELESS_DIM if preparation is None else MAX_DIM)
+        mix, rows = Mix.fit(inputs, plan, width, rng, pad=self.dim is not None)
+        return Mixed(preparation=preparation, mix=mix, measures=measures), rows
+
+    def _transform(self, g: Graph, table: Table | None) -> Array:
+        ignores_features = self.parts is not None and self.state_.preparation is None
+        return self.state_.mix.transform(
+            g, None if ignores_features else self.state_.prepared(table)
+        )
+
+
+def embed(
+    g: GraphLike, x: Any = None, *, align_to: Embedding | None = None, **parameters: Any
+) -> Array:
+    """The recommended embeddings, in float32; row `i` is node `g.ids[i]`.
+
+    Args:
+        g, x, align_to: As for `Embedder.fit`.
+        parameters: Those of `Embedder`, such as `dim`, `parts` and `seed`.
+
+    Example:
+        >>> g, x, _ = gg.synthetic.planted_partition(100, 400, classes=2)
+        >>> gg.embed(g, x, dim=16, seed=0).shape
+        (100, 16)
+    """
+    return Embedder(**parameters).fit_transform(g, x, align_to=align_to)

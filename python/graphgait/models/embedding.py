@@ -1,0 +1,214 @@
+"""A model that turns a graph, with or without features, into a row for each node."""
+
+from __future__ import annotations
+
+import sys
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from graphgait._core import checks, linalg
+from graphgait._core.checks import Array
+from graphgait._core.linalg import Projection
+from graphgait._core.records import Record
+from graphgait.graph import Graph, GraphLike, as_graph
+from graphgait.models.base import Estimator
+from graphgait.parts.base import sample_of
+from graphgait.tables import joining
+from graphgait.tables.preparation import Preparation, is_informative
+from graphgait.tables.table import Numbers, Table
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Learned(Record):
+    """What every embedding model's state has."""
+
+    #: None if it was fitted without features.
+    preparation: Preparation | None
+    #: The rotation that brings its rows near an earlier model's, if it was aligned to one.
+    alignment: Projection | None = None
+
+    def prepared(self, table: Table | None) -> Array | None:
+        """The features as the model reads them."""
+        if self.preparation is not None:
+            return self.preparation.transform(table)
+        if is_informative(table):
+            raise ValueError(
+                "this model was fitted without features, so it cannot use x; fit again"
+            )
+        return None
+
+
+#: A fit's state, and the function that gives the fitted graph's rows.
+Fit = tuple[Learned, Callable[[], Array]]
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Embedding(Estimator):
+    """The base of the models that have `fit`, `transform` and `fit_transform`."""
+
+    @abstractmethod
+    def _fit(self, g: Graph, table: Table | None) -> Fit: ...
+
+    @abstractmethod
+    def _transform(self, g: Graph, table: Table | None) -> Array: ...
+
+    def fit(self, g: GraphLike, x: Any = None, *, align_to: Embedding | None = None) -> Self:
+        """Learns from a graph and its features, and returns this model. It never sees labels.
+
+        Args:
+            g: A `Graph`, or anything that converts to one.
+            x: An array, a sparse matrix or a tensor, whose row `i` is node `g.ids[i]`; a data
+                frame or a `Table`, joined by id if it has ids; for a two-sided graph, also a pair
+                with one of those or None for each side. With None, a PyG `Data`'s own are used.
+            align_to: An earlier model of this graph. The new rows get its width, and are rotated
+                to lie as near its rows as they can, so that what was trained on those still works.
+
+        Example:
+            >>> g, x, _ = gg.synthetic.planted_partition(100, 400, classes=2)
+            >>> yesterday = gg.Embedder(dim=8).fit(g, x)
+            >>> today = gg.Embedder().fit(g, x, align_to=yesterday)
+            >>> today.transform(g, x).shape
+            (100, 8)
+        """
+        self._learn(
+            g, refuse_labels_from_pipeline(x), align_to, self._draft(self.seed), embed=False
+        )
+        return self
+
+    def fit_transform(
+        self, g: GraphLike, x: Any = None, *, align_to: Embedding | None = None
+    ) -> Array:
+        """Fits, and returns float32 embeddings; row `i` is node `g.ids[i]`.
+
+        Args:
+            g, x, align_to: As for `fit`.
+
+        Example:
+            >>> gg.Embedder(dim=4).fit_transform(gg.Graph.from_edges([0, 1], [1, 2])).shape
+            (3, 4)
+        """
+        return self._learn(
+            g, refuse_labels_from_pipeline(x), align_to, self._draft(self.seed), embed=True
+        )
+
+    def transform(self, g: GraphLike, x: Any = None) -> Array:
+        """Embeds a graph without refitting, in the same space as the fitted one.
+
+        Args:
+            g: The fitted graph, or that graph grown, matched by id. After a fit with features it
+                may be any graph.
+            x: As for `fit`. Named columns are matched by name.
+
+        Example:
+            >>> model = gg.Embedder(dim=4).fit(gg.Graph.from_edges([0, 1], [1, 2]))
+            >>> model.transform(gg.Graph.from_edges([0, 1, 2], [1, 2, 3])).shape
+            (4, 4)
+        """
+        fitted = self._as_fitted()
+        return fitted._run(lambda: _finished(fitted._transform(*_inputs(g, x)), self.state_))
+
+    @property
+    def feature_names_(self) -> list[str]:
+        """The columns that `transform` matches by name."""
+        preparation = self.state_.preparation
+        return [] if preparation is None else preparation.feature_names
+
+    def _learn(
+        self, g: GraphLike, x: Any, earlier: Embedding | None, draft: Self, embed: bool
+    ) -> Array:
+        """Fits the draft and adopts it. Returns the embeddings, or no rows unless `embed`."""
+        if not (earlier is None or isinstance(earlier, Embedding)):
+            raise TypeError(f"align_to must be a fitted model, not {earlier!r}; see load_model")
+
+        def work() -> Array:
+            graph, table = _inputs(g, x)
+            uses_features = (
+                earlier is not None and earlier._as_fitted().state_.preparation is not None
+            )
+            before = (
+                None
+                if earlier is None
+                else _sample(earlier.transform(graph, table if uses_features else None))
+            )
+            state, rows = draft._fit(graph, table)
+            z = rows() if embed or before is not None else np.zeros((0, 0), np.float32)
+            if before is not None:
+                state = replace(state, alignment=_rotation(_sample(z), before))
+            z = _finished(z, state)
+            self._adopt(draft, state)
+            return z
+
+        return draft._run(work)
+
+
+def refuse_labels_from_pipeline(x: Any) -> Any:
+    """`x`, unless scikit-learn called the method that calls this: it passes labels there."""
+    if x is not None and sys._getframe(2).f_globals.get("__name__", "").startswith("sklearn."):
+        raise TypeError(
+            "scikit-learn passed the labels where this model takes features, which would leak "
+            "them; embed first, and start the Pipeline with graphgait.Lookup(z, g.ids)"
+        )
+    return x
+
+
+def _sample(z: Array) -> Array:
+    return sample_of(z).copy()
+
+
+def _rotation(new: Array, old: Array) -> Projection:
+    """The orthogonal map and the one scale that bring `new` nearest `old` (Procrustes)."""
+    new_mean, old_mean = new.mean(axis=0), old.mean(axis=0)
+    left, _, right = np.linalg.svd(
+        linalg.inner(new - new_mean, old - old_mean), full_matrices=False
+    )
+    rotation = left @ right
+    scale = np.sqrt(
+        old.var(axis=0).sum() / max(((new - new_mean) @ rotation).var(axis=0).sum(), 1e-30)
+    )
+    # A last row of axes meets a constant column, and so adds the old mean.
+    axes = np.vstack([rotation * scale, old_mean]).astype(np.float32)
+    return Projection(np.append(new_mean, np.float32(0)), axes)
+
+
+def _finished(z: Array, state: Learned) -> Array:
+    """The rows, aligned if the model was."""
+    if (align := state.alignment) is not None and len(z):
+        own = z
+        z = linalg.by_blocks(
+            len(z), align.width, lambda rows: align(own[rows], np.ones_like(own[rows, :1]))
+        )
+    return checks.require_finite(z, "the embeddings")
+
+
+def _inputs(g: GraphLike, x: Any) -> tuple[Graph, Table | None]:
+    """The graph, and its features in its order."""
+    if x is None and checks.is_instance(g, "torch_geometric.data", "Data"):
+        x = g.x
+    graph = as_graph(g)
+    if graph.num_nodes == 0:
+        raise ValueError("the graph has no nodes")
+    if x is None or (isinstance(x, tuple) and all(side is None for side in x)):
+        return graph, None
+    table = joining.for_nodes("x", x, graph.ids)
+    # In an array NaN is a fault. A table or a frame has blanks.
+    is_array = not (isinstance(x, Table | tuple) or checks.is_frame(x))
+    for group in table.columns:
+        if isinstance(group, Numbers) and (row := _first_bad_row(group, is_array)) is not None:
+            raise ValueError(f"row {row} of x (node {graph.ids[row]}) holds NaN or infinity")
+    return graph, table
+
+
+def _first_bad_row(group: Numbers, refuse_blanks: bool) -> int | None:
+    x = group.values
+    is_sparse = checks.is_sparse(x)
+    values = x.data[:, None] if is_sparse else x
+    for block in linalg.row_blocks(*values.shape):
+        bad = ~np.isfinite(values[block]) if refuse_blanks or is_sparse else np.isinf(values[block])
+        if bad.any():
+            row = block.start + int(bad.any(axis=1).argmax())
+            return int(np.searchsorted(x.indptr, row, side="right")) - 1 if is_sparse else row
+    return None

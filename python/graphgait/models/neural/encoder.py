@@ -1,0 +1,217 @@
+"""A model that trains one torch module on prepared features: devices, checkpoints and DDP."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+
+from graphgait import _native
+from graphgait._core import checks, progress, store, threads
+from graphgait._core.atomic import check_writable
+from graphgait._core.checks import Array
+from graphgait._core.messages import StrPath
+from graphgait.graph import Graph, GraphLike
+from graphgait.graph.adjacency import Weighting
+from graphgait.models import registry
+from graphgait.models.embedding import Embedding, Fit, refuse_labels_from_pipeline
+from graphgait.models.neural import training
+from graphgait.models.neural.checkpoint import Checkpoint
+from graphgait.models.neural.task import Task, load_arrays, resolve_device, to_arrays
+from graphgait.models.trained import Trained
+from graphgait.tables.table import Table, as_matrix
+
+Result = TypeVar("Result")
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Encoder(Embedding):
+    """The base of GraLSP and MLGCL, which describe these parameters."""
+
+    dim: int
+    layers: int
+    components: int | None
+    epochs: int | None
+    batch_size: int | None
+    optimizer: str
+    learning_rate: float | None
+    patience: int | None = None
+    device: str = "auto"
+    distributed: bool = False
+    mixed_precision: bool = False
+
+    run_only = (*Embedding.run_only, "device", "distributed")
+    state_type = Trained
+    _checkpoint = None  # type: Checkpoint | None
+
+    @abstractmethod
+    def _module(self, width: int) -> Any:
+        """The untrained module for features of this width."""
+
+    @abstractmethod
+    def _task(self, g: Graph, x: Array, module: Any, weighting: Weighting) -> Task: ...
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        for name in ("dim", "layers", "components", "batch_size", "patience"):
+            if getattr(self, name) is not None or name in ("dim", "layers"):
+                checks.count(name, getattr(self, name))
+        checks.count("epochs", self.epochs or 0, 0)
+        checks.choice("optimizer", self.optimizer, ("adam", "sgd"))
+        if self.learning_rate is not None:
+            checks.positive("learning_rate", self.learning_rate)
+
+    def fit(
+        self,
+        g: GraphLike,
+        x: Any = None,
+        *,
+        align_to: Embedding | None = None,
+        checkpoint: StrPath | None = None,
+    ) -> Self:
+        """Trains on the undirected graph and its features, and returns this model.
+
+        Args:
+            g, x, align_to: As for `Embedder.fit`. Missing features are derived from the graph.
+            checkpoint: A file in which training keeps its state, and from which it resumes.
+
+        Example:
+            >>> g, x, _ = gg.synthetic.planted_partition(100, 400, classes=2)
+            >>> len(gg.GraLSP(epochs=5).fit(g, x, checkpoint="run.ckpt").losses_)
+            5
+        """
+        self._learn(
+            g, refuse_labels_from_pipeline(x), align_to, self._resuming(checkpoint), embed=False
+        )
+        return self
+
+    def fit_transform(
+        self,
+        g: GraphLike,
+        x: Any = None,
+        *,
+        align_to: Embedding | None = None,
+        checkpoint: StrPath | None = None,
+    ) -> Array:
+        """Trains, and returns float32 embeddings; row `i` is node `g.ids[i]`.
+
+        Args:
+            g, x, align_to, checkpoint: As for `fit`.
+
+        Example:
+            >>> gg.MLGCL(dim=4, epochs=1).fit_transform(gg.Graph.from_edges([0, 1], [1, 2])).shape
+            (3, 4)
+        """
+        return self._learn(
+            g, refuse_labels_from_pipeline(x), align_to, self._resuming(checkpoint), embed=True
+        )
+
+    @property
+    def losses_(self) -> list[float]:
+        """The loss of each step."""
+        return self.state_.losses.tolist()
+
+    @property
+    def module_(self) -> Any:
+        """A copy of the trained torch module, on the CPU."""
+        module = self._as_fitted()._module(self.state_.input_width)
+        load_arrays(module, self.state_.module)
+        return module
+
+    def _check_state(self) -> None:
+        _ = self.module_
+
+    def _resuming(self, path: StrPath | None) -> Self:
+        """A draft with the checkpoint's seed if it has none, and with one seed for all workers."""
+        resolve_device(self.device)
+        checkpoint = None if path is None else Checkpoint.at(path)
+        draft = self._draft(checkpoint.seed if checkpoint and self.seed is None else self.seed)
+        if self.distributed:
+            if not torch.distributed.is_initialized():
+                raise ValueError(
+                    "distributed=True needs torch.distributed.init_process_group first"
+                )
+            seed = [draft.seed_]
+            torch.distributed.broadcast_object_list(seed)
+            draft.seed_ = seed[0]
+        if path is not None:
+            check_writable(path)
+        draft._checkpoint = checkpoint
+        return draft
+
+    def _run(self, work: Callable[[], Result]) -> Result:
+        """Whatever modes the caller has put torch in, and with threads that share their cores."""
+        count = self.num_threads or min(torch.get_num_threads(), threads.count())
+
+        def isolated() -> Result:
+            with ExitStack() as stack:
+                if (before := torch.get_num_threads()) != count:
+                    stack.callback(torch.set_num_threads, before)
+                    torch.set_num_threads(count)
+                if torch.get_default_device().type != "cpu":
+                    stack.enter_context(torch.device("cpu"))
+                for context in (
+                    threads.using(count),
+                    threads.sleeping_openmp(),
+                    progress.shown(self.verbose),
+                    torch.inference_mode(False),
+                    torch.enable_grad(),
+                    torch.autocast("cpu", enabled=False),
+                ):
+                    stack.enter_context(context)
+                return work()
+
+        return threads.safe_after_fork(isolated)
+
+    def _generator(self) -> torch.Generator:
+        return torch.Generator().manual_seed(int(self._rng(0).integers(2**63)))
+
+    def _run_hash(self, g: Graph, table: Table | None) -> str:
+        """What a checkpoint belongs to."""
+        run = {
+            **self.fitted_with_,
+            "model": type(self).__name__,
+            "seed": self.seed_,
+            "workers": torch.distributed.get_world_size() if self.distributed else 1,
+            "graph": g.fingerprint(),
+        }
+        x = None if table is None else as_matrix(table)
+        arrays = [] if x is None else [x.data, x.indices, x.indptr] if checks.is_sparse(x) else [x]
+        return store.checksum(run, {str(place): array for place, array in enumerate(arrays)})
+
+    def _fit(self, g: Graph, table: Table | None) -> Fit:
+        g, checkpoint = g.to_undirected(), self._checkpoint
+        _native.ensure_memory(4.0 * self.dim * max(g.num_nodes, self.dim), f"a width of {self.dim}")
+        if checkpoint is not None:
+            checkpoint = checkpoint.for_run(self._run_hash(g, table), self.seed_)
+        start = registry.starter(checkpoint.version if checkpoint else None)(
+            g, table, self.components, self._rng(1)
+        )
+        task = self._task(g, start.x, self._module(start.x.shape[1]), start.weighting)
+        schedule = training.Schedule(
+            steps=task.default_steps if self.epochs is None else self.epochs,
+            optimizer=self.optimizer,
+            learning_rate=self.learning_rate or task.default_rate,
+            seed=self.seed_,
+            patience=self.patience,
+            mixed_precision=self.mixed_precision,
+            distributed=self.distributed,
+        )
+        losses = training.train(task, schedule, checkpoint)
+        state = Trained(
+            preparation=start.preparation,
+            derived=start.derived,
+            weighting=start.weighting,
+            module=to_arrays(task.module.state_dict()),
+            losses=np.array(losses),
+        )
+        return state, task.embed
+
+    def _transform(self, g: Graph, table: Table | None) -> Array:
+        g, state = g.to_undirected(), self.state_
+        return self._task(g, state.inputs(g, table), self.module_, state.weighting).embed()

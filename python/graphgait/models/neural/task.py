@@ -1,0 +1,103 @@
+"""One module on one graph, and moving its arrays between NumPy and a device."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from graphgait._core.checks import Array
+
+#: Gives a step's random generator, which depends on the seed, the step and the worker alone.
+Draws = Callable[[int], np.random.Generator]
+
+
+class Task(ABC):
+    """One model on one graph."""
+
+    #: Steps between looks at the loss, and between chances of a checkpoint.
+    period = 10
+    #: The steps and the learning rate, if the user names none.
+    default_steps: int
+    default_rate: float
+
+    def __init__(self, module: nn.Module, device: torch.device) -> None:
+        self.module: Any = module.to(device)
+        self.device = device
+        #: What one period leaves for the next; it is part of a checkpoint.
+        self.memory: dict[str, Array] = {}
+
+    @abstractmethod
+    def batches(self, steps: range, draws: Draws) -> Iterator[Any]:
+        """One period's batches. The iterator may run ahead, so it must not use the module."""
+
+    @abstractmethod
+    def embed(self) -> Array:
+        """The embedding of every node."""
+
+
+def resolve_device(name: str | torch.device) -> torch.device:
+    """For "auto", the current CUDA GPU if there is one, else the CPU."""
+    if name == "auto":
+        return (
+            torch.device("cuda", torch.cuda.current_device())
+            if torch.cuda.is_available()
+            else torch.device("cpu")
+        )
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError, ImportError) as error:
+        raise ValueError(
+            f"the device {name!r} cannot be used: {str(error).splitlines()[0]}"
+        ) from None
+
+
+def to_device(batch: Any, device: torch.device) -> Any:
+    """Arrays and tensors in any nesting of tuples and lists, as tensors on the device."""
+    if isinstance(batch, np.ndarray):
+        batch = torch.from_numpy(batch if batch.flags.writeable else batch.copy())
+    if isinstance(batch, Tensor):
+        pin = device.type == "cuda" and batch.device.type == "cpu"
+        return (batch.pin_memory() if pin else batch).to(device, non_blocking=pin)
+    if isinstance(batch, tuple | list):
+        moved = [to_device(item, device) for item in batch]
+        return batch._make(moved) if hasattr(batch, "_make") else moved
+    return batch
+
+
+def on_device(batches: Iterator[Any], device: torch.device) -> Iterator[Any]:
+    """The batches on the device. A GPU's next batch is sampled while it works on this one."""
+    moved = (to_device(batch, device) for batch in batches)
+    if device.type == "cpu":
+        yield from moved
+        return
+    context = copy_context()
+
+    def sample() -> Any:
+        return context.run(lambda: next(moved, None))
+
+    with ThreadPoolExecutor(1) as sampler:
+        coming = sampler.submit(sample)
+        while (batch := coming.result()) is not None:
+            coming = sampler.submit(sample)
+            yield batch
+
+
+def to_arrays(tensors: dict[str, Tensor], prefix: str = "") -> dict[str, Array]:
+    """Copies on the CPU."""
+    return {prefix + name: t.detach().cpu().numpy().copy() for name, t in tensors.items()}
+
+
+def load_arrays(module: nn.Module, arrays: Mapping[str, Array]) -> None:
+    """Gives the module these values, which must be all that it has."""
+    wanted = {name: tuple(tensor.shape) for name, tensor in module.state_dict().items()}
+    found = {name: array.shape for name, array in arrays.items()}
+    for name, _ in sorted(wanted.items() ^ found.items()):
+        raise ValueError(f"not a valid file: the trained array {name!r} is missing or misshapen")
+    module.load_state_dict({name: torch.from_numpy(array) for name, array in arrays.items()})

@@ -1,0 +1,1 @@
+"""A user's columns to numbers: one path for files, data frames and arrays."""

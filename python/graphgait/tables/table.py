@@ -1,0 +1,212 @@
+"""A table of nodes: columns of numbers and of categories, and perhaps the rows' ids."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from graphgait._core import checks
+from graphgait._core.checks import Array, Matrix
+from graphgait._core.messages import listing, note
+
+#: Of a column's categories, only this many of the most frequent get a column of their own.
+MAX_CATEGORIES = 1024
+
+
+@dataclass(frozen=True, eq=False)
+class Numbers:
+    """One or more columns, dense or sparse. NaN is a blank."""
+
+    values: Matrix
+    #: One for each column, or none.
+    names: Sequence[str] = ()
+
+    def take(self, rows: Array | slice) -> Numbers:
+        """These rows. Row -1 is blank, or in sparse columns zero."""
+        values = self.values[rows]
+        if isinstance(rows, slice) or not (absent := rows < 0).any():
+            return replace(self, values=values)
+        if checks.is_sparse(values):
+            return replace(self, values=values.multiply(~absent[:, None]).tocsr())
+        return replace(self, values=np.where(absent[:, None], np.nan, values))
+
+    def has_blanks(self) -> bool:
+        """Whether any cell is NaN."""
+        return not checks.is_sparse(self.values) and bool(np.isnan(self.values.min(initial=0)))
+
+
+@dataclass(frozen=True, eq=False)
+class Categories:
+    """One column of repeating words."""
+
+    name: str
+    #: Each row's place in `levels`, or -1 for a blank.
+    codes: Array
+    levels: Sequence[str]
+
+    @property
+    def names(self) -> Sequence[str]:
+        """The name, as `Numbers` has it."""
+        return (self.name,)
+
+    def take(self, rows: Array | slice) -> Categories:
+        """These rows. Row -1 is blank."""
+        codes = self.codes[rows]
+        return replace(
+            self, codes=codes if isinstance(rows, slice) else np.where(rows < 0, -1, codes)
+        )
+
+    def frequent_levels(self) -> list[str]:
+        """Up to `MAX_CATEGORIES` of the levels that occur, in alphabetical order."""
+        counts = np.bincount(self.codes + 1, minlength=len(self.levels) + 1)[1:]
+        used = sorted(np.flatnonzero(counts).tolist(), key=self.levels.__getitem__)
+        ranked = np.argsort(-counts[used], kind="stable")[:MAX_CATEGORIES]
+        return [self.levels[used[place]] for place in np.sort(ranked)]
+
+    def places_in(self, levels: Sequence[str], first: int = 0) -> Array:
+        """Each row's place among other levels, counted from `first`; or -1."""
+        places = {level: place for place, level in enumerate(levels, first)}
+        of_code = np.array([*(places.get(level, -1) for level in self.levels), -1], np.int32)
+        return of_code[self.codes]
+
+    def is_free_text(self) -> bool:
+        """Whether more than half of its cells are the only one of their kind, as ids are too."""
+        counts = np.bincount(self.codes + 1)[1:]
+        return len(counts) > 2 and 2 * np.count_nonzero(counts == 1) > counts.sum()
+
+
+Columns: TypeAlias = Numbers | Categories
+
+
+def one_hot(places: Array, width: int) -> Matrix:
+    """A sparse row for each row of `places`, with a 1 in each column that it lists; -1 is none."""
+    present = places >= 0
+    indptr = np.concatenate([[0], present.sum(axis=1).cumsum()])
+    return checks.csr_array(np.ones(indptr[-1], np.float32), places[present], indptr, width)
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Features that are more than a matrix: they have names, categories or blanks.
+
+    `read_features` returns one, and every model takes it as `x`. `np.asarray(table)` gives plain
+    numbers, with a blank as its column's median and a 0/1 column for each category.
+
+    Args:
+        columns: The groups of columns.
+        ids: The rows' ids, if they are known.
+        left_out: Columns of free text or ids. A fitted model may still find its own among them.
+
+    Example:
+        >>> _ = Path("trees.csv").write_text("id,kind\\n0,oak\\n1,fir\\n2,oak\\n")
+        >>> _, table = gg.read_features("trees.csv", gg.Graph.from_edges([0, 1], [1, 2]))
+        >>> np.asarray(table).tolist()
+        [[0.0, 1.0], [1.0, 0.0], [0.0, 1.0]]
+    """
+
+    columns: Sequence[Columns]
+    ids: Array | None = None
+    left_out: Sequence[Columns] = ()
+
+    def __len__(self) -> int:
+        first = self.columns[0]
+        return len(first.codes) if isinstance(first, Categories) else int(first.values.shape[0])
+
+    @property
+    def names(self) -> list[str]:
+        """The columns' names, or nothing unless each has one of its own."""
+        names = [name for group in self.columns for name in group.names]
+        return names if len(set(names)) == self.width else []
+
+    @property
+    def width(self) -> int:
+        """The number of columns, in which a column of categories counts once."""
+        return sum(g.values.shape[1] if isinstance(g, Numbers) else 1 for g in self.columns)
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """That of `np.asarray(table)`."""
+        categories = [group for group in self.columns if isinstance(group, Categories)]
+        return len(self), self.width + sum(len(c.frequent_levels()) - 1 for c in categories)
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it holds numbers alone, and no blanks."""
+        return all(isinstance(g, Numbers) and not g.has_blanks() for g in self.columns)
+
+    def __getitem__(self, rows: Any) -> Table:
+        if not isinstance(rows, slice):
+            rows = np.atleast_1d(np.arange(len(self))[rows])
+        return self.take(rows)
+
+    def take(self, rows: Array | slice) -> Table:
+        """These rows. Row -1 is blank.
+
+        Args:
+            rows: Their numbers, or a slice.
+
+        Example:
+            >>> _ = Path("heights.csv").write_text("id,height\\n0,12\\n1,\\n")
+            >>> _, table = gg.read_features("heights.csv", gg.Graph.from_edges([0], [1]))
+            >>> len(table.take(np.array([0, 0, -1])))
+            3
+        """
+        ids = None if self.ids is None else self.ids[rows]
+        used, others = ([g.take(rows) for g in kind] for kind in (self.columns, self.left_out))
+        return Table(used, ids, others)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        matrix = as_matrix(self)
+        matrix = matrix.toarray() if checks.is_sparse(matrix) else matrix
+        return np.array(matrix, dtype) if copy else np.asarray(matrix, dtype)
+
+
+def as_matrix(table: Table) -> Matrix:
+    """Plain numbers in the user's units, for work that stores no preparation, such as kNN."""
+    blocks = [_as_block(group) for group in table.columns]
+    if len(blocks) == 1:
+        return checks.matrix("the table", blocks[0])
+    if not any(map(checks.is_sparse, blocks)):
+        return checks.matrix("the table", np.hstack(blocks))
+    import scipy.sparse as sp
+
+    return checks.matrix("the table", sp.hstack([sp.csr_array(block) for block in blocks]))
+
+
+def _as_block(group: Columns) -> Matrix:
+    if isinstance(group, Categories):
+        levels = group.frequent_levels()
+        block = one_hot(group.places_in(levels)[:, None], len(levels))
+        return block.toarray() if len(levels) <= 64 else block
+    if not group.has_blanks():
+        return group.values
+    blank = np.isnan(group.values)
+    medians = np.nanmedian(np.where(blank.all(axis=0), 0, group.values), axis=0)
+    names = [name for name, has in zip(group.names, blank.any(axis=0), strict=False) if has]
+    where = f" in {listing(names)}" if names else ""
+    note(f"{blank.sum():,} missing value(s){where} filled in with the column's median")
+    return np.where(blank, medians, group.values)
+
+
+def describe(table: Table) -> str:
+    """The columns that are used, and as what."""
+    numbers = [group for group in table.columns if isinstance(group, Numbers)]
+    categories = [group.name for group in table.columns if isinstance(group, Categories)]
+    facts = [f"{table.width:,} features"]
+    if names := [name for group in numbers for name in group.names]:
+        facts.append(f"numbers: {listing(names, 40)}")
+    if categories:
+        facts.append(f"categories: {listing(categories, 40)}")
+    gaps = [
+        name
+        for group in numbers
+        if group.has_blanks()
+        for name, has in zip(group.names, np.isnan(group.values).any(axis=0), strict=False)
+        if has
+    ]
+    if gaps:
+        facts.append(f"with missing values: {listing(gaps, 40)}")
+    return "; ".join(facts)

@@ -1,0 +1,65 @@
+"""The kernel's smoothing, communities and clustering against NumPy and NetworkX."""
+
+import networkx as nx
+import numpy as np
+import pytest
+
+import graphgait as gg
+from graphgait import _native
+from graphgait._core.linalg import widened
+from graphgait.graph.adjacency import Steps, Weighting
+from helpers import random_graph
+
+RNG = np.random.default_rng(0)
+HOPS = (0.5, 0, 2, 1)
+
+
+def summed_powers(a):
+    step = a / a.sum(axis=1, keepdims=True).clip(min=1e-30)
+    return sum(weight * np.linalg.matrix_power(step, power) for power, weight in enumerate(HOPS))
+
+
+@pytest.mark.parametrize("width", [1, 33, 96, 300])
+@pytest.mark.parametrize(("directed", "weighted"), [(False, False), (True, True)])
+def test_smoothing_is_the_sum_of_powers(directed, weighted, width, at_every_level):
+    g = random_graph(70, 200, directed=directed, weighted=weighted)
+    steps, powers = Steps(g, Weighting()), summed_powers(g.to_scipy().toarray())
+    x = RNG.standard_normal((70, 300), np.float32)
+    first, *others = at_every_level(lambda: widened(steps.means(x, width, HOPS)))
+    np.testing.assert_allclose(first, powers @ x[:, :width], atol=0.06)
+    for other in others:
+        np.testing.assert_array_equal(other, first)
+    columns, values = RNG.integers(-1, width, 70), RNG.uniform(0.01, 500, width)
+    marks = (columns[:, None] == np.arange(width)) * values
+    found = widened(steps.log_marks(columns, values, HOPS))
+    np.testing.assert_allclose(found, np.log1p(powers @ marks), rtol=0.02)
+
+
+def test_lazy_walks_have_a_loop_at_each_node():
+    g = gg.Graph.from_networkx(nx.karate_club_graph(), weight=None)
+    a, words = g.to_scipy().toarray() + np.eye(34), RNG.integers(2**32, size=34, dtype=np.uint32)
+    signs = 2.0 * (words[:, None] >> np.arange(32, dtype=np.uint32) & 1) - 1
+    steps = Steps(g, Weighting())
+    np.testing.assert_allclose(
+        widened(steps.signs(words, HOPS)), summed_powers(a) @ signs, atol=0.04
+    )
+    expected = summed_powers(a) @ (signs / np.sqrt(a.sum(axis=1, keepdims=True)))
+    np.testing.assert_allclose(widened(steps.symmetric(signs, 32, HOPS)), expected, atol=0.03)
+
+
+def test_communities_are_about_as_good_as_networkxs_and_keep_to_their_size():
+    nxg = nx.planted_partition_graph(20, 25, 0.3, 0.01, seed=0)
+    steps = Steps(gg.Graph.from_networkx(nxg), Weighting())
+    found = steps.communities(500, RNG)
+    ours = [np.flatnonzero(found == c).tolist() for c in range(found.max() + 1)]
+    theirs = nx.community.louvain_communities(nxg, seed=0)
+    assert nx.community.modularity(nxg, ours) > nx.community.modularity(nxg, theirs) - 0.03
+    assert np.bincount(steps.communities(7, RNG)).max() == 7
+
+
+def test_clustering_is_exact_for_few_neighbours_and_close_for_many():
+    nxg = nx.powerlaw_cluster_graph(400, 4, 0.7, seed=0)
+    exact, degrees = np.array(list(nx.clustering(nxg).values())), np.array(nxg.degree)[:, 1]
+    found = _native.closure(gg.Graph.from_networkx(nxg).native, None)
+    np.testing.assert_allclose(found[degrees <= 6], exact[degrees <= 6], rtol=1e-6)
+    assert np.abs(found - exact)[degrees > 6].mean() < 0.04
