@@ -18,8 +18,9 @@ extras = $(addprefix --extra=,$(1))
 
 .PHONY: demo test test-oldest lint format build dist check-dist bench bench-env
 
-demo: build
-	$(RUN) graphgait demo
+demo: $(TOOLS)/.ready
+	$(call install,$(ENV)-demo)
+	$(call in,$(ENV)-demo) graphgait demo
 
 test: build
 	cargo test --locked -p graphgait-core
@@ -58,13 +59,19 @@ dist: $(TOOLS)/.ready
 check-dist: dist
 	bash tests/installs.sh "$(PYTHON)" dist/*.whl
 
-bench-env: $(TOOLS)/.ready $(ENV)-pecanpy/.ready $(ENV)-pyg/.ready
+bench-env: $(TOOLS)/.ready $(ENV)-pecanpy/.ready $(ENV)-pyg/.ready $(ENV)-released/.ready
 	$(call install,$(ENV)-bench,$(call extras,train plot parquet bench))
 
 # PecanPy needs NumPy 1.
 $(ENV)-pecanpy/.ready: $(TOOLS)/.ready
 	$(PYTHON) -m venv --without-pip "$(@D)"
 	$(call in,$(@D)) uv pip install --quiet pecanpy "numpy<2"
+	touch "$@"
+
+# Version 0.1.0, which `embed` is compared with.
+$(ENV)-released/.ready: $(TOOLS)/.ready
+	$(PYTHON) -m venv --without-pip "$(@D)"
+	$(call in,$(@D)) uv pip install --quiet "graphgait[train] @ git+file://$(CURDIR)@dad5aa8"
 	touch "$@"
 
 # PyG's compiled walkers have builds on conda-forge, and none on PyPI.

@@ -33,7 +33,8 @@ with extras.needs("ray"):
 # Parquet readers pass over names that start with an underscore.
 MANIFEST, GRAPH = "_manifest.json", "_graph.gg"
 _SHARD_STEPS = 1 << 26
-
+# Ray keeps the first token that it sees for the life of the process.
+_TOKEN = secrets.token_hex(32)
 
 __all__ = ["patterns", "start_local_ray", "walks"]
 
@@ -223,7 +224,7 @@ def start_local_ray(num_cpus: int | None = None) -> None:
         "http_proxy": "http://",
         "no_proxy": "127.0.0.1,localhost",
         # Without a token, Ray would make one and leave it in the home folder.
-        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32),
+        "RAY_AUTH_TOKEN": os.environ.get("RAY_AUTH_TOKEN") or _TOKEN,
     }
     loopback = mock.patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False)
     with mock.patch.dict(os.environ, settings), loopback:

@@ -1,5 +1,6 @@
 """Files of every kind that the field uses: each is read right, or the error names the way."""
 
+# ruff: noqa: E501 (a sample file is easier to read on one line)
 import logging
 import uuid
 from decimal import Decimal

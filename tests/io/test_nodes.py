@@ -103,7 +103,7 @@ def test_bad_features_are_named(write, text, message):
 def test_columns_can_be_left_out(write):
     path = write("key,f,label\na,1,x\nb,2,y\nc,3,x\n")
     assert gg.read_features(path, NAMED, exclude="label")[1].tolist() == [[1], [2], [3]]
-    with pytest.warns(UserWarning, match="left out: .'note'"):
+    with pytest.warns(UserWarning, match="left out: 'note'"):
         x = gg.read_features(write("id,note,f\na,tall,1\nb,felled,2\nc,by the gate,3\n"), NAMED)[1]
     assert x.tolist() == [[1], [2], [3]]
 

@@ -20,7 +20,7 @@ def accuracy(z, y=Y):
 
 
 def score(name, g, x):
-    return accuracy(registry.model_class(name)(seed=0, dim=32).fit_transform(g, x))
+    return accuracy(registry.model_class(name)(seed=0).fit_transform(g, x))
 
 
 @functools.cache
@@ -58,7 +58,7 @@ def test_columns_are_judged_one_by_one():
     )
     as_words["region"] = "r" + as_words["region"]
     for table in (np.hstack([measured, unrelated]), as_words):
-        assert accuracy(gg.embed(g, table, seed=0), y) > accuracy(x, y) - 0.02
+        assert accuracy(gg.embed(g, table, seed=0), y) > accuracy(gg.embed(g, x, seed=0), y) - 0.02
 
 
 def test_a_column_in_a_large_unit_does_not_drown_the_others():

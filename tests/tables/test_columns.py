@@ -1,5 +1,6 @@
 """Tables of features and labels as people have them, in files and frames alike."""
 
+# ruff: noqa: E501 (a sample file is easier to read on one line)
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -172,7 +173,7 @@ def prepared(fitted, other=None):
 
 
 def test_a_new_category_or_blank_is_taken_as_the_average():
-    fitted = {"p": [1.0, 2, 3, 6], "kind": list("uuvv")}
+    fitted = {"p": [1.0, 2, 3, 3, 4, 5], "kind": list("uuuvvv")}
     rows = prepared(fitted, {"kind": ["w", None, "v", "v"], "p": [3, np.nan, 1, 3]})
     np.testing.assert_allclose(rows[[0, 1, 3]], [[0, 0, 0], [0, 0, 0], [0, 0, 1]], atol=1e-6)
 

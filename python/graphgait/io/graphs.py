@@ -144,8 +144,7 @@ def _read_text(stream: Any, format: str | None, suffix: str, options: ReadOption
     declared = re.match(r"\s*%\s*(sym|asym|bip)\b[ \t]*(\w*)", table.text.head(4096))
     if declared and format in (None, *_EDGE_LISTS):
         return edge_list.read_konect(table, declared, options)
-    widths = {len(row.fields) for row in table.rows}
-    may_be_metis = suffix == ".graph" and len(widths) > 1 and max(widths) > 2
+    may_be_metis = suffix == ".graph" and neighbour_lists.may_be_metis(table)
     if may_guess and not options.header and (may_be_metis or neighbour_lists.is_ragged(table)):
         return neighbour_lists.read_adjacency_list(table, None, options, guessed=True)
     first = table.rows[0] if table.rows else None
@@ -164,7 +163,8 @@ def _read_text(stream: Any, format: str | None, suffix: str, options: ReadOption
     if may_guess and lists_neighbours(preamble.sample.names):
         return neighbour_lists.read_adjacency_list(table, preamble.header, options, guessed=False)
     if format == "triples" and not options.name_columns:
-        options = replace(options, source=0, target=2, weight=False)
+        is_headed = options.header or preamble.header is not None
+        options = replace(options, source=0, target=2, weight=False, header=is_headed)
     return edge_list.read_edge_list(table, preamble, options)
 
 

@@ -21,6 +21,17 @@ def is_ragged(table: TextTable) -> bool:
     return integers and len(lengths) > 3 and max(lengths) > 4
 
 
+def may_be_metis(table: TextTable) -> bool:
+    """Rows in several lengths, or twice as many fields as the first line counts edges."""
+    widths = [len(row.fields) for row in table.rows]
+    if len(set(widths)) > 1 and max(widths) > 2:
+        return True
+    if len(widths) < 3 or not all(f.isdecimal() for row in table.rows for f in row.fields):
+        return False
+    nodes, edges, *_ = map(int, [*table.rows[0].fields, 0])
+    return 2 * edges in (sum(widths[1:]), nodes * widths[1])
+
+
 def _read(table: TextTable, header: Row | None = None) -> tuple[Cells, Array, Array]:
     """All fields, and for each its row and its place in that row."""
     cells = table.read(table.ragged_layout(header))

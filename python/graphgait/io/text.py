@@ -111,7 +111,8 @@ class TextTable:
             except ValueError as fault:
                 faults.append(fault)
                 continue
-            if rows and usual_width(rows) > 1:
+            most_are_split = 2 * sum(len(row.fields) > 1 for row in rows) > len(rows)
+            if most_are_split or (rows and usual_width(rows) > 1):
                 splits[sign] = rows
         try:
             spaced = self._preview(None)

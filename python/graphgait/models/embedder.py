@@ -102,7 +102,7 @@ class Embedder(Embedding):
         elif needing and self.parts is not None:
             raise ValueError(f"the part {needing[0]!r} needs features that vary")
         else:
-            plan = weights.without_features(self.dim or FEATURELESS_DIM)
+            plan = weights.without_features(inputs.steps, self.dim or FEATURELESS_DIM, rng)
         plan = {kind: planned for kind, planned in plan.items() if kind.name in names}
         width = self.dim or (FEATURELESS_DIM if preparation is None else MAX_DIM)
         mix, rows = Mix.fit(inputs, plan, width, rng, pad=self.dim is not None)

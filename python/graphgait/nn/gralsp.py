@@ -27,7 +27,7 @@ class Neighbourhoods(NamedTuple):
     Example:
         >>> import torch
         >>> one = torch.zeros(1, dtype=torch.int32)
-        >>> hood = gg.nn.Neighbourhoods(None, one, one + 1, one, one, torch.ones(1))  # node 0 reads node 1
+        >>> reads_node_1 = gg.nn.Neighbourhoods(None, one, one + 1, one, one, torch.ones(1))
     """
 
     targets: Tensor | None

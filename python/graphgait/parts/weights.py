@@ -49,8 +49,8 @@ def _correlation(a: Array, b: Array) -> float:
     return float(np.vdot(a, b) / (np.sqrt(np.vdot(a, a) * np.vdot(b, b)) or 1))
 
 
-def _structure(steps: Steps, rng: np.random.Generator) -> float:
-    """A random graph of mean degree d has communities too, of modularity about 1/√d."""
+def _modularity(steps: Steps, rng: np.random.Generator) -> float:
+    """That of Louvain's communities, from a sample of arcs."""
     g, total = steps.graph, steps.degrees.sum(dtype=np.float64)
     if not total:
         return 0.0
@@ -58,8 +58,13 @@ def _structure(steps: Steps, rng: np.random.Generator) -> float:
     arcs = rng.integers(len(g.indices), size=SAMPLE_ROWS)
     stays = communities[g.indptr.searchsorted(arcs, "right") - 1] == communities[g.indices[arcs]]
     inside = np.average(stays, weights=None if steps.values is None else steps.values[arcs] + 1e-30)
-    modularity = inside - np.square(np.bincount(communities, steps.degrees) / total).sum()
-    return float(modularity - np.sqrt(np.count_nonzero(steps.degrees) / len(g.indices)))
+    return float(inside - np.square(np.bincount(communities, steps.degrees) / total).sum())
+
+
+def _structure(steps: Steps, rng: np.random.Generator) -> float:
+    """A random graph of mean degree d has communities too, of modularity about 1/√d."""
+    by_chance = np.sqrt(np.count_nonzero(steps.degrees) / max(len(steps.graph.indices), 1))
+    return _modularity(steps, rng) - float(by_chance)
 
 
 def measure(inputs: Inputs, rng: np.random.Generator) -> Measures:
@@ -125,10 +130,19 @@ def with_features(found: Measures, num_nodes: int, columns: int) -> Plan:
     return {k: (_between(elsewhere[k], where_alike[k], alike), widths[k]) for k in widths}
 
 
-def without_features(dim: int) -> Plan:
-    """For embeddings of this width."""
-    hubs = int(np.clip(dim // 4, 1, 64))
-    return {Position: (1.0, dim), AdjacencyRows: (0.35, hubs), Role: (0.5, 0)}
+def without_features(steps: Steps, dim: int, rng: np.random.Generator) -> Plan:
+    """For embeddings of this width.
+
+    In a small graph without communities, positions are mostly noise that its few labels cannot
+    outvote, so roles count more there. A large graph is spared the measurement.
+    """
+    smallness = max(1 - steps.graph.num_nodes / 20_000, 0)
+    formless = 1 - _rising(_modularity(steps, rng), 0.25, power=4) if smallness else 0
+    return {
+        Position: (1.0, dim),
+        AdjacencyRows: (0.35, int(np.clip(dim // 4, 1, 64))),
+        Role: (0.3 + smallness * formless, 0),
+    }
 
 
 def for_encoders(dim: int) -> Plan:

@@ -43,6 +43,8 @@ _WEIGHTS = (
 _PRESENCE = ("tie", "linked", "connected", "exists", "isedge")
 _MAYBE_WEIGHTS = re.compile("score|weight|rating|confidence|similarity|prob|freq|amount|count|num")
 _TIMES = {"time", "timestamp", "date", "datetime", "year", "month", "day", "since", "ts", "t"}
+#: Nouns for a relation between two nodes of one kind.
+_OF_ONE_KIND = {"friend", "neighbor", "neighbour", "contact", "partner", "manager", "other", "peer"}
 #: Nouns of which no node can be two kinds.
 _KINDS = [
     "user customer client author member actor student patient reviewer person investor developer",
@@ -313,8 +315,10 @@ def pick_columns(sample: Sample, options: EdgeOptions) -> EdgeColumns:
 
 
 def _mind_two_kinds_of_ids(source: str, target: str) -> None:
-    """Such as `shop_id,seller_id`, but also `employee_id,manager_id`."""
+    """Such as `shop_id,seller_id`, but not `employee_id,manager_id`."""
     first, second = words(source), words(target)
+    if _OF_ONE_KIND & {*first, *second}:
+        return
     if first[-1:] == second[-1:] == ["id"] and len(set(first) & set(second)) == 1 < len(first):
         warn(f"{source!r} and {target!r} are read as one kind of node; ", WHICH_SIDES)
 
