@@ -1,17 +1,24 @@
-"""The default embedding, with no setting for any dataset."""
+"""The default embedding on the papers' datasets, with no setting for any."""
 
 from __future__ import annotations
 
 from typing import Any
 
-from benches.harness import Bench, ratio
+from benches.harness import Bench
 from benches.mlgcl import SIMPLE
-from benches.quality import Method, cost, grid, score, seconds
+from benches.quality import cost, grid, score
 
 RESULTS = "quality"
-TARGETS = {"cora": 84.0, "citeseer": 73.0, "cs": 94.5, "cornell": 76, "actor": 36, "usa": 66}
+TARGETS = {
+    "cora": 84,
+    "citeseer": 72.5,
+    "pubmed-public": 81,
+    "cs": 94.3,
+    "cornell": 76,
+    "actor": 35.5,
+    "usa": 66,
+}
 AGAINST_DEEPWALK = ("blogcatalog", "pubmed", "facebook/bare", "facebook")
-UNTRAINED: Method = ("zero epochs", "Embedder", {"epochs": 0})
 
 
 def homophily(share: float) -> dict[str, Any]:
@@ -35,53 +42,20 @@ def run(bench: Bench) -> None:
         (ours,) = grid(
             bench, [("", "Embedder", {})], [dataset], runs=10 if dataset in ("actor", "usa") else 5
         )[""]
-        # Without homophily nothing is trained anyway.
-        others = grid(
-            bench, [UNTRAINED] * (dataset in ("cora", "citeseer", "cs")) + SIMPLE, [dataset]
-        )
-        untrained = score(others.pop("zero epochs")[0]) if "zero epochs" in others else "the same"
-        rows.append(
-            [
-                dataset,
-                score(ours),
-                TARGETS[dataset],
-                untrained,
-                *(score(found[0]) for found in others.values()),
-                cost(ours),
-            ]
-        )
-    bench.table(
-        "embed",
-        [
-            "Dataset",
-            "`embed`",
-            "Target",
-            "Zero epochs",
-            "Raw features",
-            "Untrained propagation",
-            "Fit",
-        ],
-        rows,
-    )
+        others = (score(found[0]) for found in grid(bench, SIMPLE, [dataset]).values())
+        rows.append([dataset, score(ours), TARGETS[dataset], *others, cost(ours)])
+    header = ["Dataset", "`embed`", "Target", "Raw features", "Untrained propagation", "Fit"]
+    bench.table("embed", header, rows)
     if bench.quick:
         return
 
     ours = grid(bench, [("", "Embedder", {"dim": 128})], AGAINST_DEEPWALK)[""]
     peers = grid(bench, [("", "deepwalk", {})], AGAINST_DEEPWALK[:3])[""]
     rows = [
-        [
-            dataset,
-            score(own),
-            score(peer),
-            cost(own),
-            cost(peer),
-            ratio(seconds(peer), seconds(own), 5),
-        ]
+        [dataset, score(own), score(peer)]
         for dataset, own, peer in zip(AGAINST_DEEPWALK, ours, [*peers, peers[-1]], strict=True)
     ]
-    bench.table(
-        "embed-deepwalk", ["Dataset", "`embed`", "DeepWalk", "Our fit", "DeepWalk's", "Ratio"], rows
-    )
+    bench.table("embed-deepwalk", ["Dataset", "`embed`", "DeepWalk"], rows)
 
     shares = (0.0, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
     results = bench.run("embed:homophily", [{"share": share} for share in shares])

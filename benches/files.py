@@ -13,8 +13,10 @@ from benches.harness import Bench, number, ratio
 from benches.peers.walkers import ensmallen_graph
 from benches.worker import command, median_time, memory_mb, reset_peak, timed
 
+ONE_RUN = True
 
-def _to_csr(src: Any, dst: Any) -> Any:
+
+def to_csr(src: Any, dst: Any) -> Any:
     import scipy.sparse as sp
 
     ends = np.concatenate([src, dst]), np.concatenate([dst, src])
@@ -36,7 +38,7 @@ def read(library: str, graph: str, text_ids: bool) -> dict[str, Any]:
         def with_pandas() -> Any:
             table = pd.read_csv(path, sep="\t", header=None, engine="pyarrow")
             numbers = pd.factorize(pd.concat([table[0], table[1]]))[0].astype(np.int32)
-            return _to_csr(*numbers.reshape(2, -1))
+            return to_csr(*numbers.reshape(2, -1))
 
         return {"seconds": timed(with_pandas)[0]}
     if library == "pyarrow":
@@ -49,7 +51,7 @@ def read(library: str, graph: str, text_ids: bool) -> dict[str, Any]:
         )
         return {
             "seconds": median_time(
-                lambda: _to_csr(*(c.to_numpy() for c in csv.read_csv(path, *options).columns)), 3, 6
+                lambda: to_csr(*(c.to_numpy() for c in csv.read_csv(path, *options).columns)), 3, 6
             )
         }
     reset_peak()

@@ -1,4 +1,4 @@
-"""All three estimators on a GPU, against CCA-SSG and DGI on PyG. It needs no data files.
+"""Both encoders on a GPU, against CCA-SSG and DGI on PyG. It needs no data files.
 
 With --quick it runs on any device, to check the benchmark itself.
 """
@@ -8,8 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from benches.harness import Bench, number
-from benches.quality import ESTIMATORS
+from benches.quality import ENCODERS
 from benches.worker import timed
+
+ONE_RUN = True
 
 
 def fit(method: str, n: int, mixed_precision: bool, device: str, cap: float) -> dict[str, Any]:
@@ -19,7 +21,7 @@ def fit(method: str, n: int, mixed_precision: bool, device: str, cap: float) -> 
     from benches.peers import encoders
 
     def embed(g: Any, x: Any, clock: Any) -> Any:
-        if method not in ESTIMATORS:
+        if method not in ENCODERS:
             return getattr(encoders, method)(g, x, 0, clock, device=device)
         return getattr(gg, method)(
             seed=0, device=device, mixed_precision=mixed_precision
@@ -54,8 +56,8 @@ def run(bench: Bench) -> None:
     jobs = [
         {"method": method, "n": n, "mixed_precision": mixed}
         for n in ((2000,) if bench.quick else (20_000, 200_000, 1_000_000))
-        for method in (*ESTIMATORS, "cca_ssg", "dgi")
-        for mixed in (False, True)[: 1 + (method in ESTIMATORS)]
+        for method in (*ENCODERS, "cca_ssg", "dgi")
+        for mixed in (False, True)[: 1 + (method in ENCODERS)]
     ]
     results = bench.run(
         "gpu:fit",

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import platform
 import re
 import subprocess
 import sys
@@ -17,13 +18,42 @@ ROOT = Path(__file__).resolve().parent.parent
 Result = dict[str, Any]
 
 
-class Bench:
-    """One suite's results. A stored cell is not measured again, so a run resumes."""
+def _git(*arguments: str) -> str:
+    return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True).strip()
 
-    def __init__(self, name: str, quick: bool, again: str | None, only: str, cap: float) -> None:
-        self.quick, self.only, self.cap = quick, only, cap
+
+def origin() -> dict[str, str]:
+    """The code and the machine that measure. A `+` marks changes that are not committed."""
+    changed = _git("status", "--porcelain", "python", "rust")
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") / 2**30
+    cores = len(os.sched_getaffinity(0))
+    return {
+        "commit": _git("rev-parse", "--short", "HEAD") + "+" * bool(changed),
+        "machine": f"{model[1] if model else platform.machine()}, {cores} cores, {memory:.0f} GB",
+    }
+
+
+def python_of(environment: str) -> str:
+    """The interpreter of one of the environments that `make bench-env` sets up beside this one."""
+    return f"{sys.prefix.removesuffix('-bench')}-{environment}/bin/python"
+
+
+class Bench:
+    """One suite's results. Each cell names its commit and machine.
+
+    A suite of scores keeps its stored cells, and measures those that are missing or match `again`.
+    A suite that compares times is `one_run`: it starts empty, so no ratio can join two runs.
+    """
+
+    def __init__(
+        self, name: str, one_run: bool, quick: bool, again: str | None, only: str, cap: float
+    ) -> None:
+        self.quick, self.only, self.cap, self.origin = quick, only, cap, origin()
+        self.stores = not quick and not (one_run and only)
         self.path = ROOT / "benches" / "results" / f"{name}.json"
-        stored = {} if quick or not self.path.exists() else json.loads(self.path.read_text())
+        resumes = not (quick or one_run) and self.path.exists()
+        stored = json.loads(self.path.read_text()) if resumes else {}
         self.cells = {k: v for k, v in stored.items() if not (again and re.search(again, k))}
 
     def run(
@@ -68,9 +98,9 @@ class Bench:
         return [self.cells.get(key, {}) for key in keys]
 
     def _keep(self, key: str, result: Result) -> None:
-        self.cells[key] = result
+        self.cells[key] = result | self.origin
         print(key, json.dumps(result)[:200], file=sys.stderr, flush=True)
-        if not self.quick:
+        if self.stores:
             lines = (f"{json.dumps(k)}: {json.dumps(v)}" for k, v in sorted(self.cells.items()))
             draft = self.path.with_suffix(".part")
             draft.write_text("{\n" + ",\n".join(lines) + "\n}\n")
@@ -83,7 +113,7 @@ class Bench:
             for row in (header, ["---"] * len(header), *rows)
         ]
         print(f"\n{name}", *lines, sep="\n")
-        for page in () if self.quick else (ROOT / "docs").glob("*.md"):
+        for page in (ROOT / "docs").glob("*.md") if self.stores else ():
             before, found, rest = page.read_text().partition(f"<!-- {name} -->\n")
             if found:
                 page.write_text(
@@ -91,7 +121,7 @@ class Bench:
                 )
 
     def picture(self, name: str) -> Path:
-        folder = ROOT / ("benches/.cache" if self.quick else "docs/img")
+        folder = ROOT / ("docs/img" if self.stores else "benches/.cache")
         folder.mkdir(parents=True, exist_ok=True)
         return folder / f"{name}.png"
 

@@ -37,7 +37,7 @@ def cached(name: str, make: Callable[[], Any]) -> Any:
 
 
 def edges(name: str) -> Any:
-    """Two rows of int32 node numbers, each undirected edge once, in random order."""
+    """Two rows of int32 node numbers, each undirected edge once."""
 
     def make() -> Any:
         rng = np.random.default_rng(0)
@@ -47,6 +47,8 @@ def edges(name: str) -> Any:
             shuffled = rng.permutation(n).astype(np.int32)
             parts = [shuffled[(n * rng.random((2, n)) ** 2.2).astype(np.int32)] for _ in range(10)]
             return np.hstack(parts)
+        if name not in _FILES:
+            return np.load(data_folder() / "suite" / f"{name}.npz")["edges"].T.astype(np.int32)
         import graphgait as gg
 
         arcs = np.stack(gg.read_graph(data_folder() / "graphs" / _FILES[name]).arcs())
@@ -111,8 +113,8 @@ def rows(kind: str, n: int = 0, d: int = 128) -> Any:
         if kind == "cs":
             data = gg.datasets.load("cs", data_folder() / "pyg")
             return gg.MLGCL(dim=d, components=d, seed=0).fit_transform(data.graph, data.x)
-        if kind == "slashdot":
-            return rng.permutation(gg.embed(graph("slashdot"), dim=d, seed=0))
+        if kind in ("slashdot", "com-dblp"):
+            return rng.permutation(gg.embed(graph(kind), dim=d, seed=0))
         if kind == "blobs":  # 200 round clusters, well apart
             return noise(200, d)[rng.integers(200, size=n)] + noise(n, d)
         if kind == "sheets":  # 20 overlapping clusters of 16 dimensions each, and a little noise

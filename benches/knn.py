@@ -14,6 +14,7 @@ from benches.harness import Bench, number, ratio
 from benches.peers import searchers
 from benches.worker import command, deadline, median_time, memory_mb, reset_peak, sized, timed
 
+ONE_RUN = True
 RECALL, CHECKED_ROWS = 0.95, 2000
 
 
@@ -168,7 +169,7 @@ def _exact_table(bench: Bench) -> None:
 
 def _approximate_table(bench: Bench) -> None:
     peers = ("pynndescent", "faiss_ivf", "faiss_hnsw", "usearch")
-    cells = [("slashdot", 82_168), *product(("blobs", "sheets"), (300_000, 1_000_000))]
+    cells = [("slashdot", 82_168), ("com-dblp", 317_080), ("sheets", 300_000), ("blobs", 300_000)]
     cells = [("sheets", 20_000)] if bench.quick else cells
     rows = []
     for kind, n in cells:

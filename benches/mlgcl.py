@@ -1,12 +1,10 @@
-"""MLGCL's Tables 3, 4 and 5, and both encoders' training time against CCA-SSG."""
+"""MLGCL's Tables 3, 4 and 5."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from benches import quoted
-from benches.harness import Bench, ratio
-from benches.quality import Method, cost, costs, grid, mean, measure, score, seconds, with_quoted
+from benches.harness import Bench
+from benches.quality import Method, costs, grid, mean, measure, score, with_quoted
 
 RESULTS = "quality"
 DATASETS = ("cora", "citeseer", "cs", "cornell", "actor")
@@ -47,7 +45,6 @@ CANDIDATES = {
     "actor": [{"hops": 1, "self_weight": 10.0, "epochs": 10}],
 }
 SPARSE_PEER: Method = ("CCA-SSG", "cca_ssg", {"preset": None, "sparse": True})
-DENSE_PEER: Method = ("CCA-SSG", "cca_ssg", {"preset": None})
 SIMPLE: list[Method] = [
     ("Raw features", "raw", {}),
     ("Untrained propagation", "propagation", {"dim": 512}),
@@ -77,20 +74,6 @@ VARIANTS = {
 }
 
 
-def speed(bench: Bench, datasets: Sequence[str]) -> None:
-    """The targets are set against CCA-SSG as it is published, with dense features."""
-    peers = [grid(bench, [peer], datasets)["CCA-SSG"] for peer in (DENSE_PEER, SPARSE_PEER)]
-    rows = []
-    for name, target, count in (("MLGCL", 3, 3), ("GraLSP", 2, 2), ("Embedder", 4, 3)):
-        fits = grid(bench, [(name, name, {})], datasets[:count])[name]
-        for dataset, ours, dense, sparse in zip(datasets, fits, *peers, strict=False):
-            rows.append([name, dataset, cost(ours)])
-            rows[-1] += [cost(dense), ratio(seconds(dense), seconds(ours), target)]
-            rows[-1] += [cost(sparse), ratio(seconds(sparse), seconds(ours))]
-    header = ["Model", "Dataset", "Whole fit", "CCA-SSG on PyG", "Ratio", "With sparse tensors"]
-    bench.table("training-speed", [*header, "Ratio"], rows)
-
-
 def run(bench: Bench) -> None:
     datasets = DATASETS[:1] if bench.quick else DATASETS
     results = grid(bench, METHODS[:1], datasets)
@@ -115,7 +98,6 @@ def run(bench: Bench) -> None:
     bench.table("mlgcl-costs", ["Method", *datasets], costs(results))
     bench.table("mlgcl-settings", ["Dataset", "Settings chosen on validation"], chosen)
 
-    speed(bench, datasets[:3])
     if not bench.quick:
         variants = [(title, "MLGCL", options) for title, options in VARIANTS.items()]
         scores = {t: list(map(score, r)) for t, r in grid(bench, variants, DATASETS[:2]).items()}

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse as sp
 
-from benches import inputs
+from benches import inputs, suite
 from benches.harness import Bench, Result, number
 from benches.worker import memory_mb, reset_peak, timed
 
@@ -29,7 +29,8 @@ _SHARES = {
     "facebook": (0.1, 0.1),
     "blogcatalog": (0.5, 0.1),
 }
-ESTIMATORS = ("GraLSP", "MLGCL", "Embedder")
+ENCODERS = ("GraLSP", "MLGCL")
+ESTIMATORS = (*ENCODERS, "Embedder")
 
 
 @functools.lru_cache(maxsize=1)
@@ -52,6 +53,9 @@ def load(name: str) -> tuple[Any, Any, Any, list[Any]]:
             else (gg.read_graph(edges), None)
         )
         y = gg.read_labels(labels, g.ids, "page_type" if name == "facebook" else None)[0]
+    elif name == "pubmed-public":
+        g, x, y, published = suite.load("pubmed", published=True)
+        splits = [gg.evaluation.Split(*parts) for parts in published]
     else:
         data = gg.datasets.load(name, inputs.data_folder() / "pyg")
         g, x, y, splits = data.graph, data.x, data.y, data.splits
@@ -66,7 +70,8 @@ def embed(method: str, g: Any, x: Any, seed: int, clock: Any, options: dict[str,
     from benches.peers import encoders
 
     if method in ESTIMATORS:
-        return getattr(gg, method)(seed=seed, device="cpu", **options).fit_transform(g, x)
+        on_cpu = {"device": "cpu"} if method in ENCODERS else {}
+        return getattr(gg, method)(seed=seed, **on_cpu, **options).fit_transform(g, x)
     return getattr(encoders, method)(g, x, seed, clock, **options)
 
 
@@ -96,13 +101,14 @@ def _link_scores(method: str, z: Any, links: Any) -> dict[str, float]:
 
 def _class_scores(method: str, z: Any, x: Any, y: Any, split: Any) -> dict[str, float]:
     """DeepWalk's embeddings are also scored beside the features, as `with_features`."""
+    from sklearn.metrics import f1_score
     from sklearn.preprocessing import normalize
 
     from graphgait import evaluation
 
     if method == "supervised":
         return {
-            f"{kind}_f1": evaluation.metrics.f1_score(y[split.test], z[split.test], average=kind)
+            f"{kind}_f1": f1_score(y[split.test], z[split.test], average=kind)
             for kind in ("micro", "macro")
         }
     runs = evaluation.node_classification(z, y, split).runs

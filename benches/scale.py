@@ -39,11 +39,7 @@ def planted(model: str, n: int) -> dict[str, Any]:
 
     g, x, y = gg.synthetic.planted_partition(n, 10 * n)
     reset_peak()
-    seconds, z = timed(
-        lambda: (
-            x if model == "raw" else getattr(gg, model)(seed=0, device="cpu").fit_transform(g, x)
-        )
-    )
+    seconds, z = timed(lambda: x if model == "raw" else quality.embed(model, g, x, 0, None, {}))
     peak, judged = memory_mb(), slice(max(n // 30, 3000))
     scores = gg.evaluation.node_classification(z[judged], y[judged], train=0.3, val=0.1, runs=1)
     return {"seconds": seconds, "peak_mb": peak, "accuracy": scores.mean("accuracy")}
@@ -78,7 +74,7 @@ def run(bench: Bench) -> None:
     bench.table("scale", ["Nodes", *(f"{n:,}" for n in sizes), "Slope from 10,000"], rows)
 
     rows = []
-    for model in ("raw", *quality.ESTIMATORS):
+    for model in ("raw", *quality.ENCODERS):
         (r,) = bench.run(
             "scale:planted", [{"model": model, "n": 20_000 if bench.quick else 1_000_000}]
         )

@@ -42,10 +42,9 @@ def rates(library: str, graph: str, kind: str, threads: list[int]) -> dict[str, 
             )
         if kind == "uniform" and library != "ensmallen":
             batches = np.random.default_rng(1).choice(nodes, (200, 128))
-            calls = median_time(
-                lambda b=batches, n=length: [walk(starts, 1, n, max(threads)) for starts in b],
-                3,
-                0.3,
+            calls = min(
+                median_time(lambda b=batches, a=(1, length, t): [walk(s, *a) for s in b], 3, 0.3)
+                for t in threads
             )
             found[f"call/{length}"] = calls / len(batches) * 1e6
     return found

@@ -1,18 +1,19 @@
-"""Walks against torch-cluster, ensmallen and PecanPy."""
+"""Walks against torch-cluster, pyg-lib, ensmallen and PecanPy."""
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
 from benches import inputs
-from benches.harness import Bench, number, ratio
+from benches.harness import Bench, number, python_of, ratio
 from benches.peers.walkers import KINDS
 
-PEERS = ("torch_cluster", "ensmallen", "pecanpy")
+ONE_RUN = True
+PEERS = ("torch_cluster", "pyg_lib", "ensmallen", "pecanpy")
+ENVIRONMENTS = {"torch_cluster": "pyg", "pyg_lib": "pyg", "pecanpy": "pecanpy"}
 TARGETS = {"uniform": 15, "weighted": 10, "p=0.25": 10, "q=0.5": 5, "q=2": 5, "patterns": 10}
 #: The targets hold from Slashdot's size up.
 SMALL = ("cora", "blogcatalog")
@@ -25,9 +26,9 @@ def _measure(bench: Bench, graphs: list[str]) -> dict[tuple[str, str, str], dict
     for graph in graphs:
         for library in ("graphgait", *PEERS) if graph != "20M" else ("graphgait",):
             options: dict[str, Any] = {}
-            if library == "pecanpy":
+            if library in ENVIRONMENTS:
                 bench.run("walks:prepare", [{"graph": graph}])
-                options["python"] = os.environ.get("PECANPY_PYTHON", "python3")
+                options["python"] = python_of(ENVIRONMENTS[library])
             own = [kind for kind in kinds if library == "graphgait" or kind in KINDS]
             for threads in ([1], [2]) if library == "ensmallen" else ([1, 2],):
                 jobs = [
@@ -44,7 +45,7 @@ def _measure(bench: Bench, graphs: list[str]) -> dict[tuple[str, str, str], dict
 
 
 def prepare(graph: str) -> dict[str, Any]:
-    """Writes the arrays that PecanPy reads: its environment cannot make them."""
+    """Writes the arrays that peers read whose environments have no graphgait."""
     return {"arcs": [len(inputs.csr(graph, part)) for part in ("indptr", "indices", "weights")][1]}
 
 
@@ -52,13 +53,12 @@ def run(bench: Bench) -> None:
     graphs = ["cora"] if bench.quick else [*SMALL, "slashdot", "2M", "20M"]
     found = _measure(bench, graphs)
 
-    def fastest(graph: str, kind: str, cell: str, best: Any = max) -> tuple[Any, str]:
+    def fastest(graph: str, kind: str, *cells: str, best: Any = max) -> tuple[Any, str]:
+        kind = kind.replace("patterns", "uniform")
         rates = (
-            (
-                found.get((p, graph, kind.replace("patterns", "uniform")), {}).get(cell),
-                p.replace("_", "-"),
-            )
-            for p in PEERS
+            (found.get((peer, graph, kind), {}).get(cell), peer.replace("_", "-"))
+            for peer in PEERS
+            for cell in cells
         )
         return best((pair for pair in rates if pair[0]), default=(None, ""))
 
@@ -68,8 +68,9 @@ def run(bench: Bench) -> None:
             for length in (8,) if kind == "patterns" else (8, 80):
                 ours = found["graphgait", graph, kind]
                 row = [graph, kind, length]
-                for cell in (f"{length}/1", f"{length}/2"):
-                    rate, peer = fastest(graph, kind, cell)
+                cells = (f"{length}/1", f"{length}/2")
+                for most, cell in enumerate(cells, 1):  # a peer may be faster on fewer threads
+                    rate, peer = fastest(graph, kind, *cells[:most])
                     row += [
                         number(ours.get(cell)),
                         f"{number(rate)} {peer}",
@@ -112,7 +113,11 @@ def run(bench: Bench) -> None:
             [
                 graph,
                 *(
-                    ratio(fastest(graph, "uniform", f"call/{n}", min)[0], ours.get(f"call/{n}"), 1)
+                    ratio(
+                        fastest(graph, "uniform", f"call/{n}", best=min)[0],
+                        ours.get(f"call/{n}"),
+                        1,
+                    )
                     for n in (8, 80)
                 ),
                 *(
@@ -166,7 +171,7 @@ def run(bench: Bench) -> None:
             number(r["peak_mb"]),
         ]
         for name, r in runs.items()
-        if name != "peak_mb"
+        if isinstance(r, dict)
     ]
     bench.table(
         "walk-commands",
@@ -185,15 +190,16 @@ def run(bench: Bench) -> None:
     figure = Figure(figsize=(9, 3.4), layout="constrained")
     for axes, graph in zip(figure.subplots(1, 2, sharey=True), graphs[-3:-1], strict=False):
         for i, library in enumerate(("graphgait", *PEERS)):
-            rates = [found.get((library, graph, kind), {}).get("8/2", 0) for kind in KINDS]
+            results = [found.get((library, graph, kind), {}) for kind in KINDS]
+            rates = [max(result.get("8/1", 0), result.get("8/2", 0)) for result in results]
             axes.bar(
-                np.arange(len(KINDS)) + (i - 1.5) / 5,
+                np.arange(len(KINDS)) + (i - 2) / 6,
                 rates,
-                0.2,
+                1 / 6,
                 label=library.replace("_", "-"),
                 log=True,
             )
         axes.set_xticks(range(len(KINDS)), list(KINDS))
-        axes.set(title=f"{graph}, length 8, 2 threads", ylabel="million steps a second")
+        axes.set(title=f"{graph}, length 8, at most 2 threads", ylabel="million steps a second")
         axes.legend(frameon=False, ncols=2)
     figure.savefig(bench.picture("walks"), dpi=100)

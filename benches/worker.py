@@ -58,15 +58,16 @@ def sized(work: Callable[[int], Any], least: int, most: int, seconds: float) -> 
     return size
 
 
-def command(*arguments: Any) -> dict[str, float]:
-    """The time and the peak memory of one run of the graphgait command."""
+def command(*arguments: Any, program: str = "graphgait") -> dict[str, float]:
+    """The time and the peak memory of one run of a command of this environment."""
     # A child inherits its parent's peak, so a fresh, small parent reports it.
     parent = (
         "import resource, subprocess, sys, time; t = time.perf_counter();"
         "subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL);"
         "print(time.perf_counter() - t, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
-    line = [sys.executable, "-c", parent, sys.executable, "-m", "graphgait", *map(str, arguments)]
+    path = Path(sys.executable).with_name(program)
+    line = [sys.executable, "-c", parent, str(path), *map(str, arguments)]
     seconds, kilobytes = map(float, subprocess.check_output(line).split())
     return {"seconds": seconds, "peak_mb": kilobytes * 1024 / 1e6}
 

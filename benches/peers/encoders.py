@@ -21,9 +21,11 @@ from torch_geometric import nn as gnn
 
 import graphgait as gg
 from benches.peers.tensors import Tensors
-from graphgait import features
 from graphgait._core import linalg
+from graphgait.graph.adjacency import Adjacency, Weighting, propagate
 from graphgait.io import output
+from graphgait.models import trained
+from graphgait.tables.selection import as_table
 
 
 class Clock:
@@ -64,10 +66,15 @@ def raw(g: gg.Graph, x: Any, seed: int, clock: Clock) -> Any:
     return sp.eye_array(g.num_nodes, format="csr") if x is None else x
 
 
+def _prepared(g: gg.Graph, x: Any, components: int, seed: int) -> Any:
+    table = None if x is None else as_table("x", x)
+    return trained.start(g, table, components, np.random.default_rng(seed)).x
+
+
 def propagation(g: gg.Graph, x: Any, seed: int, clock: Clock, dim: int) -> Any:
     """No training: graphgait's prepared features, summed over ten hops."""
-    prepared = features.fit(g, x, dim, np.random.default_rng(seed))[1][:, :dim]
-    return linalg.unit_rows(linalg.propagate(linalg.Adjacency(g), prepared, [0.0] + [1.0] * 10))
+    prepared = _prepared(g, x, dim, seed)[:, :dim]
+    return linalg.unit_rows(propagate(Adjacency(g, Weighting()), prepared, [0.0] + [1.0] * 10))
 
 
 def deepwalk(g: gg.Graph, x: Any, seed: int, clock: Clock, dim: int = 128) -> Any:
@@ -98,7 +105,7 @@ def graphsage(
 ) -> Any:
     """Unsupervised, with the GraLSP paper's settings; `with_patterns` is its GraphSAGE-concat."""
     if x is not None:
-        x = features.fit(g, x, 300, np.random.default_rng(seed))[1]
+        x = _prepared(g, x, 300, seed)
     if with_patterns:
         x = np.hstack([x, gg.walk_distribution(g, seed=seed).per_node.toarray()])
     data = Tensors(g, np.eye(g.num_nodes) if x is None else x, seed)

@@ -36,11 +36,11 @@ def graphgait(name: str, kind: str) -> Walk:
     return lambda starts, each, length, threads: call(g, length, each, starts, p, q, None, threads)
 
 
-def torch_cluster(name: str, kind: str) -> Walk | None:
+def _torch_operator(name: str, kind: str, operator: Any) -> Walk:
+    """The operator itself: a Python wrapper would sort the edges at every call."""
     import torch
-    import torch_cluster as _  # noqa: F401 (registers the operator)
 
-    weighted, p, q = KINDS[kind]
+    _, p, q = KINDS[kind]
     indptr, indices = (
         torch.from_numpy(inputs.csr(name, part)).long() for part in ("indptr", "indices")
     )
@@ -48,11 +48,26 @@ def torch_cluster(name: str, kind: str) -> Walk | None:
     def walk(starts: Any, each: int, length: int, threads: int) -> Any:
         if torch.get_num_threads() != threads:
             torch.set_num_threads(threads)
-        # The operator itself: the Python wrapper would sort the edges at every call.
         starts = torch.from_numpy(starts if each == 1 else starts.repeat(each))
-        return torch.ops.torch_cluster.random_walk(indptr, indices, starts, length - 1, p, q)
+        return operator(indptr, indices, starts, length - 1, p, q)
 
-    return None if weighted else walk
+    return walk
+
+
+def torch_cluster(name: str, kind: str) -> Walk | None:
+    """It takes no weights. With q = 0.5 it runs, but does not follow node2vec's law."""
+    import torch
+    import torch_cluster as _  # noqa: F401 (registers the operator)
+
+    operator = torch.ops.torch_cluster.random_walk
+    return None if kind in ("weighted", "q=0.5") else _torch_operator(name, kind, operator)
+
+
+def pyg_lib(name: str, kind: str) -> Walk | None:
+    import pyg_lib as _  # noqa: F401 (registers the operator)
+    import torch
+
+    return _torch_operator(name, kind, torch.ops.pyg.random_walk) if kind == "uniform" else None
 
 
 @functools.lru_cache(maxsize=1)
