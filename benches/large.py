@@ -29,12 +29,15 @@ def in_python(library: str, graph: str) -> Result:
 
 def by_command(library: str, graph: str, dim: int) -> Result:
     """From a text file to `.npz`. The median of up to five runs, as many as take five seconds."""
-    path, runs = inputs.edge_file(graph), []
+    # pycleora finds no edges between tabs, and then writes an empty result without an error.
+    text = inputs.edge_file(graph).read_text().replace("\t", " ")
+    path, runs = inputs.cached_file(f"{graph}.txt", lambda path: path.write_text(text)), []
     with tempfile.TemporaryDirectory(dir=inputs.CACHE) as folder:
         source = ["--input", path] if library == "pycleora" else [path, "--quiet"]
         line = ["embed", *source, "-o", Path(folder) / "z.npz", "--dim", dim]
         while len(runs) < 5 and sum(run["seconds"] for run in runs) < 5:
             runs.append(command(*line, program=library))
+        assert (Path(folder) / "z.npz").stat().st_size > 100_000
     return sorted(runs, key=lambda run: run["seconds"])[len(runs) // 2]
 
 

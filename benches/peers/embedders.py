@@ -13,7 +13,7 @@ def raw(g: Any, x: Any, dim: int | None, seed: int) -> Any:
     from sklearn.preprocessing import normalize, scale
 
     x = x.toarray() if sp.issparse(x) else x
-    return (normalize(x) if np.mean(x == 0) > 0.9 else scale(x)).astype(np.float32)
+    return (normalize(x) if np.mean(x == 0) > 0.9 else scale(x.astype(float))).astype(np.float32)
 
 
 def propagation(g: Any, x: Any, dim: int | None, seed: int) -> Any:
