@@ -105,7 +105,7 @@ def with_features(found: Measures, num_nodes: int, columns: int) -> Plan:
     }
     # Otherwise the links are heard on their own, as far as they differ from random ones. A small
     # graph has few labels, which noise would mislead.
-    structure, size = _rising(found.structure, 0.17), num_nodes / (num_nodes + 200)
+    structure, size = _rising(found.structure, 0.17), _rising(num_nodes, 300)
     related = max(structure, _rising(abs(found.mean_homophily), 0.03))
     faintly_alike = size * _rising(found.mean_homophily, 0.05)
     elsewhere: dict[type[Part], float] = {
@@ -126,7 +126,7 @@ def with_features(found: Measures, num_nodes: int, columns: int) -> Plan:
         Position: 128 // halved,
         Role: 0,
     }
-    alike = _rising(found.homophily, 0.28, power=4)
+    alike = _rising(found.homophily - num_nodes**-0.5, 0.27, power=4)  # less its standard error
     return {k: (_between(elsewhere[k], where_alike[k], alike), widths[k]) for k in widths}
 
 
