@@ -107,3 +107,10 @@ def test_non_edges_of_a_two_sided_graph_join_its_sides():
     g = gg.Graph.from_biadjacency(np.array([[1, 0, 1], [0, 1, 1]]))
     drawn = Counter(tuple(ev.split_links(g, 0.25, seed).negatives[0]) for seed in range(200))
     assert_follows(drawn, {(0, 3): 0.5, (1, 2): 0.5})
+
+
+def test_no_ranking_is_reported_where_a_test_set_has_one_class():
+    split = ev.Split(np.arange(8), np.arange(8, 12), np.array([12, 14]))
+    scores = ev.node_classification(np.eye(16), np.arange(16) % 2, split)
+    assert "accuracy" in scores.runs
+    assert "roc_auc" not in scores.runs

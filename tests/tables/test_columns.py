@@ -240,3 +240,9 @@ def test_two_sides_through_the_command(run, write):
     assert pd.read_csv("again.csv").equals(pd.read_csv("z.csv"))
     run("knn z.csv -k 1 -o near.csv")
     assert pd.read_csv("near.csv")["source"].tolist() == KEYS
+
+
+def test_a_footer_does_not_become_a_node_unnoticed(write):
+    with pytest.warns(UserWarning, match="neither edges nor features.*'Source: a survey'"):
+        pair = gg.Graph.from_edges([0], [1], ids="ab")
+        gg.read_features(write("id,f,g\na,1,2\nb,2,1\nc,3,4\nSource: a survey\n"), pair)

@@ -59,5 +59,6 @@ class Scores:
 
 
 def collect(protocol: str, runs: Sequence[dict[str, float]]) -> Scores:
-    """From each run's metrics."""
-    return Scores(protocol, {name: [float(run[name]) for run in runs] for name in runs[0]})
+    """From each run's metrics, without those that some run leaves undefined."""
+    values = {name: [float(run[name]) for run in runs] for name in runs[0]}
+    return Scores(protocol, {name: v for name, v in values.items() if not np.isnan(v).any()})

@@ -14,7 +14,7 @@ import numpy as np
 from graphgait._core import checks
 from graphgait._core import ids as node_ids
 from graphgait._core.checks import Array, Matrix
-from graphgait._core.messages import InputError, Option, StrPath, about, note
+from graphgait._core.messages import InputError, Option, StrPath, about, listing, note, warn
 from graphgait.graph import Graph, GraphLike, as_graph
 from graphgait.io import npy
 from graphgait.io import source as sources
@@ -230,6 +230,16 @@ def read_features(
     return g, as_matrix(table) if table.is_plain else table
 
 
+def _mind_empty_nodes(table: Table, known: Array) -> None:
+    """A line of text under a table reads as a row that has an id and nothing else."""
+    assert table.ids is not None
+    added = np.flatnonzero(node_ids.find(table.ids, known) < 0)
+    empty = added[table.take(added).blank_rows()]
+    if len(empty):
+        names = listing(node_ids.as_text(table.ids[empty]), 3)
+        warn(f"rows with neither edges nor features are read as nodes: {names}")
+
+
 def join_features(
     path: StrPath | tuple[StrPath | None, StrPath | None], g: Graph, options: TableOptions
 ) -> tuple[Graph, Table]:
@@ -249,7 +259,9 @@ def join_features(
             table = joining.with_side(table, g.ids, side)
             assert table.ids is not None
             joining.rows_of(g.ids, table.ids)  # fails here, where the file can be named
-            before, g = g.num_nodes, g.with_nodes(table.ids)
+            before, known, g = g.num_nodes, g.ids, g.with_nodes(table.ids)
+            if g.num_nodes > before and not table.is_plain:
+                _mind_empty_nodes(table, known)
             added = g.num_nodes - before
             note(describe(table), f"; {added:,} more nodes, which have no edges" if added else "")
         tables.append(table)

@@ -107,7 +107,7 @@ def _classes(labels: Array) -> tuple[Array, Array]:
     first_spelling: dict[str, str] = {}
     spellings = []
     for level in levels:
-        form = unicodedata.normalize("NFC", level).strip()
+        form = unicodedata.normalize("NFKC", level).strip()
         spellings.append(
             first_spelling.setdefault(form.casefold() if len(form) > 1 else form, level)
         )

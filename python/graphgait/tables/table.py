@@ -137,6 +137,22 @@ class Table:
         """Whether it holds numbers alone, and no blanks."""
         return all(isinstance(g, Numbers) and not g.has_blanks() for g in self.columns)
 
+    def blank_rows(self) -> Array:
+        """Whether each row has nothing but blanks.
+
+        Example:
+            >>> from graphgait.tables.table import Numbers
+            >>> gg.Table([Numbers(np.array([[1], [np.nan]]))]).blank_rows()
+            array([False,  True])
+        """
+        blank = np.ones(len(self), bool)
+        for group in self.columns:
+            if isinstance(group, Categories):
+                blank &= group.codes < 0
+            else:
+                blank &= not checks.is_sparse(group.values) and np.isnan(group.values).all(axis=1)
+        return blank
+
     def __getitem__(self, rows: Any) -> Table:
         if not isinstance(rows, slice):
             rows = np.atleast_1d(np.arange(len(self))[rows])

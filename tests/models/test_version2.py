@@ -1,0 +1,32 @@
+"""Files of format version 2 open to the numbers that they gave when they were stored."""
+
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import graphgait as gg
+
+STORED = Path(__file__).parent.parent / "stored"
+MODELS = ("Embedder", "GraLSP", "MLGCL")
+
+
+def inputs(kind):
+    g = gg.Graph.load(STORED / ("sides-v2.gg" if kind == "bare" else "arcs-v1.gg"))
+    if kind == "table":
+        return gg.read_features(STORED / "table-v2.csv", g)
+    with np.load(STORED / "models-v2.npz") as saved:
+        return g, saved["counts"] if kind == "counts" else None
+
+
+@pytest.mark.parametrize("kind", ["bare", "table", "counts"])
+@pytest.mark.parametrize("name", MODELS)
+def test_a_model_gives_its_stored_rows(name, kind):
+    z = gg.load_model(STORED / f"{name}-{kind}-v2.ggm").transform(*inputs(kind))
+    with np.load(STORED / "models-v2.npz") as saved:
+        np.testing.assert_allclose(z, saved[f"{name}-{kind}"], atol=5e-3)
+
+
+def test_a_two_sided_graph_keeps_its_sides():
+    g = gg.Graph.load(STORED / "sides-v2.gg")
+    assert (g.num_left, g.ids.tolist()) == (25, [*range(25), *range(15)])
