@@ -50,7 +50,7 @@ class TestEveryModel:
 
 
 def test_columns_are_judged_one_by_one():
-    g, x, y = planted_partition(1000, 3000, 4, 0.25, 3, 3.0)
+    g, x, y = planted_partition(1000, 3000, 4, 0.25, 3, 8.0)
     measured = x * [10, 5, 300] + [2000, 50, 2000]
     unrelated = np.eye(60)[RNG.integers(60, size=1000)]
     as_words = (
@@ -58,7 +58,7 @@ def test_columns_are_judged_one_by_one():
     )
     as_words["region"] = "r" + as_words["region"]
     for table in (np.hstack([measured, unrelated]), as_words):
-        assert accuracy(gg.embed(g, table, seed=0), y) > accuracy(gg.embed(g, x, seed=0), y) - 0.02
+        assert accuracy(gg.embed(g, table, seed=0), y) > accuracy(x, y) - 0.02
 
 
 def test_a_column_in_a_large_unit_does_not_drown_the_others():

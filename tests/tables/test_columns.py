@@ -243,6 +243,6 @@ def test_two_sides_through_the_command(run, write):
 
 
 def test_a_footer_does_not_become_a_node_unnoticed(write):
+    pair = gg.Graph.from_edges([0], [1], ids="ab")
     with pytest.warns(UserWarning, match="neither edges nor features.*'Source: a survey'"):
-        pair = gg.Graph.from_edges([0], [1], ids="ab")
         gg.read_features(write("id,f,g\na,1,2\nb,2,1\nc,3,4\nSource: a survey\n"), pair)

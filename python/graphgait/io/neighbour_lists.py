@@ -28,7 +28,7 @@ def may_be_metis(table: TextTable) -> bool:
         return True
     if len(widths) < 3 or not all(f.isdecimal() for row in table.rows for f in row.fields):
         return False
-    nodes, edges, *_ = map(int, [*table.rows[0].fields, 0])
+    nodes, edges, *_ = map(int, [*table.rows[0].fields, "0"])
     return 2 * edges in (sum(widths[1:]), nodes * widths[1])
 
 

@@ -107,7 +107,8 @@ def with_features(found: Measures, num_nodes: int, columns: int) -> Plan:
     # graph has few labels, which noise would mislead.
     structure, size = _rising(found.structure, 0.17), _rising(num_nodes, 300)
     related = max(structure, _rising(abs(found.mean_homophily), 0.03))
-    faintly_alike = size * _rising(found.mean_homophily, 0.05)
+    by_chance = 2 / np.sqrt(num_nodes * min(columns, LEADING))
+    faintly_alike = size * _rising(found.mean_homophily - by_chance, 0.045)
     elsewhere: dict[type[Part], float] = {
         OwnFeatures: 1.0,
         Neighbourhood: size * _between(0.075, 0.5, related),
@@ -133,15 +134,16 @@ def with_features(found: Measures, num_nodes: int, columns: int) -> Plan:
 def without_features(steps: Steps, dim: int, rng: np.random.Generator) -> Plan:
     """For embeddings of this width.
 
-    In a small graph without communities, positions are mostly noise that its few labels cannot
-    outvote, so roles count more there. A large graph is spared the measurement.
+    In a large graph, strong roles would put a node nearer some far stranger than its own group. In
+    a small one they count more, and most where it has no communities: positions are then noise,
+    which its few labels cannot outvote.
     """
     smallness = max(1 - steps.graph.num_nodes / 20_000, 0)
     formless = 1 - _rising(_modularity(steps, rng), 0.25, power=4) if smallness else 0
     return {
         Position: (1.0, dim),
         AdjacencyRows: (0.35, int(np.clip(dim // 4, 1, 64))),
-        Role: (0.3 + smallness * formless, 0),
+        Role: (0.3 + smallness * _between(0.2, 1, formless), 0),
     }
 
 

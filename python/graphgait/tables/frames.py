@@ -59,8 +59,10 @@ class Frame:
 
     def is_text(self, column: int) -> bool:
         """Whether the column's type is none of numbers, truth values and times."""
+        import narwhals.stable.v2 as nw
+
         kind = self._series[column].dtype
-        return not (kind.is_numeric() or kind.is_temporal() or kind.is_boolean())
+        return not (kind.is_numeric() or kind.is_temporal() or kind == nw.Boolean)
 
     def is_nested(self, column: int) -> bool:
         """Whether the column holds lists or records."""
@@ -122,7 +124,7 @@ class Frame:
             values = series.dt.total_milliseconds().cast(nw.Float64).to_numpy() / 1000
         elif kind == nw.Float32 or (kind.is_integer() and not has_blanks):
             values = series.to_numpy()
-        elif kind.is_numeric() or kind.is_boolean():
+        elif kind.is_numeric() or kind == nw.Boolean:
             values = series.cast(nw.Float64).to_numpy()
         else:
             codes, levels = _encode(series)
