@@ -25,11 +25,13 @@ if TYPE_CHECKING:
     from graphgait.models.embedder import Embedder, embed
     from graphgait.models.neural.gralsp import GraLSP as GraLSP
     from graphgait.models.neural.mlgcl import MLGCL as MLGCL
+    from graphgait.models.node2vec import Node2Vec
 
 #: Without the names whose import takes long, or needs an extra.
 __all__ = [
     "Embedder",
     "Graph",
+    "Node2Vec",
     "Table",
     "WalkDistribution",
     "__version__",

@@ -50,6 +50,7 @@ __all__ = [
     "simd_levels",
     "smooth",
     "sparse_times_dense",
+    "train_skipgram",
     "write_arrays",
 ]
 
@@ -178,3 +179,11 @@ def write_arrays(path: PathLike[str], description: str, arrays: Sequence[_Raw]) 
 def checksum(description: str, arrays: Sequence[_Raw]) -> str: ...
 def order_ids(columns: Sequence[_Ids | tuple[_Array, _Array]]) -> _Coded: ...
 def parse_number(field: str, decimal_comma: bool) -> float | None: ...
+def train_skipgram(
+    graph: Csr,
+    model: object,
+    matrices: tuple[_Array, _Array],
+    movable: _Array | None,
+    threads: int | None,
+    progress: _Progress,
+) -> None: ...

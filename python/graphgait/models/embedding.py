@@ -6,11 +6,11 @@ import sys
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from graphgait._core import checks, linalg
+from graphgait._core import checks, linalg, messages
 from graphgait._core.checks import Array
 from graphgait._core.linalg import Projection
 from graphgait._core.records import Record
@@ -49,6 +49,8 @@ Fit = tuple[Learned, Callable[[], Array]]
 @dataclass(kw_only=True, eq=False, repr=False)
 class Embedding(Estimator):
     """The base of the models that have `fit`, `transform` and `fit_transform`."""
+
+    uses_features: ClassVar[bool] = True
 
     @abstractmethod
     def _fit(self, g: Graph, table: Table | None) -> Fit: ...
@@ -109,13 +111,20 @@ class Embedding(Estimator):
             (4, 4)
         """
         fitted = self._as_fitted()
-        return fitted._run(lambda: _finished(fitted._transform(*_inputs(g, x)), self.state_))
+        return fitted._run(lambda: _finished(fitted._transform(*self._inputs(g, x)), self.state_))
 
     @property
     def feature_names_(self) -> list[str]:
         """The columns that `transform` matches by name."""
         preparation = self.state_.preparation
         return [] if preparation is None else preparation.feature_names
+
+    def _inputs(self, g: GraphLike, x: Any) -> tuple[Graph, Table | None]:
+        if self.uses_features:
+            return graph_and_table(g, x)
+        if x is not None:
+            messages.warn(f"{type(self).__name__} uses the graph alone, and ignores the features")
+        return graph_and_table(as_graph(g), None)
 
     def _learn(
         self, g: GraphLike, x: Any, earlier: Embedding | None, draft: Self, embed: bool
@@ -125,7 +134,7 @@ class Embedding(Estimator):
             raise TypeError(f"align_to must be a fitted model, not {earlier!r}; see load_model")
 
         def work() -> Array:
-            graph, table = _inputs(g, x)
+            graph, table = self._inputs(g, x)
             uses_features = (
                 earlier is not None and earlier._as_fitted().state_.preparation is not None
             )
@@ -184,7 +193,7 @@ def _finished(z: Array, state: Learned) -> Array:
     return checks.require_finite(z, "the embeddings")
 
 
-def _inputs(g: GraphLike, x: Any) -> tuple[Graph, Table | None]:
+def graph_and_table(g: GraphLike, x: Any) -> tuple[Graph, Table | None]:
     """The graph, and its features in its order."""
     if x is None and checks.is_instance(g, "torch_geometric.data", "Data"):
         x = g.x

@@ -23,7 +23,7 @@ from graphgait.models.embedding import Learned
 from graphgait.models.trained import Start, Trained
 from graphgait.parts import Inputs, Mix, Part
 from graphgait.parts.features import OwnFeatures
-from graphgait.parts.mix import Anchor
+from graphgait.graph.anchor import Anchor
 from graphgait.tables.preparation import Preparation, is_informative
 from graphgait.tables.scaling import Counts, Scaling
 from graphgait.tables.table import Table, as_matrix

@@ -7,42 +7,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from graphgait._core import ids as node_ids
 from graphgait._core import linalg, progress
 from graphgait._core.checks import Array
 from graphgait._core.linalg import Projection
 from graphgait._core.records import Record
 from graphgait.graph import Graph
 from graphgait.graph.adjacency import Weighting
+from graphgait.graph.anchor import Anchor
 from graphgait.parts.base import Inputs, Part, sample_of
-
-
-@dataclass(frozen=True, eq=False)
-class Anchor(Record):
-    """The fitted graph's nodes, and a sample of its edges by which it is recognised."""
-
-    ids: Array
-    #: Two rows of node numbers.
-    edges: Array
-
-    def __post_init__(self) -> None:
-        self.require_shapes(ids=(None,), edges=(2, None))
-        self.require(self.edges.max(initial=-1) < len(self.ids), "an edge's end")
-
-    @classmethod
-    def fit(cls, g: Graph, rng: np.random.Generator) -> Anchor:
-        """From an undirected graph."""
-        arcs = rng.choice(len(g.indices), min(len(g.indices), 1000), replace=False)
-        return cls(g.ids, np.stack([g.indptr.searchsorted(arcs, "right") - 1, g.indices[arcs]]))
-
-    def find(self, g: Graph) -> Array | None:
-        """Each fitted node's number in the undirected `g`, or -1; None if that lacks most edges."""
-        known = node_ids.find(self.ids, g.ids)
-        rows = (
-            (g.indices[g.indptr[i] : g.indptr[i + 1]], j) for i, j in known[self.edges].T if i >= 0
-        )
-        kept = sum(j in row[row.searchsorted(j) :][:1] for row, j in rows)
-        return known if 2 * kept >= self.edges.shape[1] else None
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,13 +75,9 @@ class Mix(Record):
         """The rows of any graph with prepared features; without them, of the fitted one grown."""
         inputs = Inputs(g, x, self.weighting)
         if self.anchor is not None:
-            inputs.known = self.anchor.find(inputs.steps.graph)
-            if inputs.known is None and not any(part.uses_features for part in self.parts):
-                raise ValueError(
-                    "this model places nodes relative to the graph that it was fitted on, and most "
-                    "of that graph's edges are missing here (by id); it can embed that graph "
-                    "grown, but an unrelated one needs a new fit, or a model with features"
-                )
+            has_features = any(part.uses_features for part in self.parts)
+            find = self.anchor.find if has_features else self.anchor.require_grown
+            inputs.known = find(inputs.steps.graph)
         return self.join(
             [part.transform(inputs) for part in progress.bar("parts", self.parts, unit="part")]
         )

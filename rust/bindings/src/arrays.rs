@@ -4,7 +4,7 @@ use bytemuck::Pod;
 use graphgait_core::products::{Dense, Sparse};
 use numpy::ndarray::{ArrayView1, Dimension};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -22,11 +22,18 @@ pub fn slice<'a, T: Element + Pod, U: Pod, D: Dimension>(
     if array.is_empty() {
         return Ok(&[]);
     }
-    // `as_slice` alone would accept Fortran order.
-    if !array.is_c_contiguous() || !array.data().is_aligned() {
-        return Err(PyValueError::new_err("the array must be aligned and in C order"));
-    }
+    require_c_order(array.is_c_contiguous() && array.data().is_aligned())?;
     Ok(bytemuck::cast_slice(array.as_slice()?))
+}
+
+pub fn slice_mut<'a>(array: &'a mut PyReadwriteArray2<f32>) -> PyResult<&'a mut [f32]> {
+    require_c_order(array.is_c_contiguous() && array.data().is_aligned())?;
+    Ok(array.as_slice_mut()?)
+}
+
+/// NumPy's own conversion to a slice would accept Fortran order.
+fn require_c_order(holds: bool) -> PyResult<()> {
+    if holds { Ok(()) } else { Err(PyValueError::new_err("the array must be aligned and in C order")) }
 }
 
 pub fn dense<'a, T: Element + Pod, U: Pod>(array: &'a In2<T>) -> PyResult<Dense<'a, U>> {

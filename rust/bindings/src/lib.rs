@@ -5,6 +5,7 @@ mod arrays;
 mod call;
 mod graph;
 mod knn;
+mod skipgram;
 mod store;
 mod structure;
 mod text;
@@ -25,6 +26,8 @@ mod _native {
     use crate::graph::Csr;
     #[pymodule_export]
     use crate::knn::{knn, knn_sparse};
+    #[pymodule_export]
+    use crate::skipgram::train_skipgram;
     #[pymodule_export]
     use crate::store::{Stored, checksum, write_arrays};
     #[pymodule_export]

@@ -14,10 +14,11 @@ use crate::graph::Csr;
 type ArrayIn<'py> = (String, String, Vec<usize>, In<'py, u8>);
 type ArrayOut<'py> = (String, &'static str, Vec<usize>, Out<'py, u8>);
 
-const TYPES: [(&str, Dtype); 5] = [
+const TYPES: [(&str, Dtype); 6] = [
     ("uint8", Dtype::U8),
     ("int32", Dtype::I32),
     ("int64", Dtype::I64),
+    ("float16", Dtype::F16),
     ("float32", Dtype::F32),
     ("float64", Dtype::F64),
 ];

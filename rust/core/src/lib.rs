@@ -18,6 +18,7 @@ pub mod products;
 mod rng;
 pub mod sample;
 pub mod simd;
+pub mod skipgram;
 pub mod store;
 pub mod structure;
 pub mod text;

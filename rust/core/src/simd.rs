@@ -126,7 +126,12 @@ pub(crate) fn not_this_loop() {
 /// Starts loading the cache line of `array[index]`. The index may be out of bounds.
 #[inline(always)]
 pub(crate) fn prefetch<T>(array: &[T], index: usize) {
-    let address = array.as_ptr().wrapping_add(index);
+    prefetch_address(array.as_ptr().wrapping_add(index));
+}
+
+/// Starts loading the cache line at any address.
+#[inline(always)]
+pub(crate) fn prefetch_address<T>(address: *const T) {
     // SAFETY: a prefetch is a hint; it never faults, whatever the address.
     unsafe {
         #[cfg(target_arch = "x86_64")]

@@ -5,6 +5,8 @@ use bytemuck::Zeroable;
 use super::Graph;
 use crate::exec::pieces;
 use crate::memory::zeroed;
+use crate::rng::Stream;
+use crate::walk::choose;
 use crate::{Exec, NONE, Result, narrow};
 
 /// Both outcomes are stored as nodes, so a weighted step reads one place in memory.
@@ -87,6 +89,26 @@ fn fill_alias_slots(
         (small, large) = (small + spent, large + spent);
     }
     [largest, total]
+}
+
+/// One table, to draw the numbers `0..n` by weight.
+pub(crate) struct AliasTable(Vec<AliasSlot>);
+
+impl AliasTable {
+    pub(crate) fn new(weights: impl ExactSizeIterator<Item = f64>) -> Self {
+        let mut slots = vec![AliasSlot::certain(NONE); weights.len()];
+        fill_alias_slots(&mut slots, (0..).zip(weights), &mut Default::default());
+        Self(slots)
+    }
+
+    /// Fills `numbers` with independent draws.
+    #[inline(always)]
+    pub(crate) fn fill(&self, numbers: &mut [u32], stream: &mut Stream) {
+        for number in numbers {
+            let (slot, coin) = choose((0, self.0.len()), stream.draw());
+            *number = self.0[slot].pick(coin);
+        }
+    }
 }
 
 impl Graph {

@@ -7,7 +7,7 @@ mod validate;
 use std::ops::Range;
 use std::sync::OnceLock;
 
-pub(crate) use alias::AliasTables;
+pub(crate) use alias::{AliasTable, AliasTables};
 pub use build::{Direction, Edges};
 pub(crate) use validate::is_weight;
 

@@ -18,6 +18,7 @@ use crate::simd::{not_this_loop, vectorized};
 use crate::{Exec, NONE, Result, narrow, size};
 use biased::Bias;
 use steps::Steps;
+pub(crate) use steps::choose;
 
 /// Walkers in a batch.
 pub(crate) const LANES: usize = 128;
@@ -210,6 +211,23 @@ impl<'a> Walker<'a> {
         }
         Ok(())
     }
+
+    /// Walks the batch to the end, into one row of `walks` for each walker.
+    #[inline(always)]
+    pub(crate) fn write(&self, batch: &mut Batch, walks: &mut [u32]) -> Result<()> {
+        let (length, mut recent) = (self.law.length, [[0; LANES]; TILE]);
+        self.run(
+            batch,
+            #[inline(always)]
+            |position, batch| {
+                let newest = position % TILE;
+                recent[newest] = batch.nodes;
+                if newest == TILE - 1 || position == length - 1 {
+                    transpose(&recent[..=newest], &mut walks[position - newest..], length);
+                }
+            },
+        )
+    }
 }
 
 /// Positions that are written to each row at once.
@@ -264,24 +282,10 @@ pub fn random_walks(
             #[inline(always)]
             || {
                 let (mut batch, mut first) = (Batch::default(), rows.start + item.start);
-                let mut recent = [[0; LANES]; TILE];
                 for walks in walks.chunks_mut(LANES * length) {
                     let count = walks.len() / length;
                     walker.start_rows(&mut batch, starts, first..first + count)?;
-                    walker.run(
-                        &mut batch,
-                        #[inline(always)]
-                        |position, batch| {
-                            recent[position % TILE] = batch.nodes;
-                            if position % TILE == TILE - 1 || position == length - 1 {
-                                transpose(
-                                    &recent[..=position % TILE],
-                                    &mut walks[position - position % TILE..],
-                                    length,
-                                );
-                            }
-                        },
-                    )?;
+                    walker.write(&mut batch, walks)?;
                     first += count;
                 }
                 Ok(())

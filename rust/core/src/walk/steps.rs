@@ -17,7 +17,7 @@ const COPIED_ARCS: usize = 1 << 21;
 /// none, and 32 unused, still uniform bits. This is a 64 by 32-bit product, in the halves that
 /// vector units can multiply.
 #[inline(always)]
-pub(super) fn choose((start, degree): (usize, usize), draw: u64) -> (usize, u32) {
+pub(crate) fn choose((start, degree): (usize, usize), draw: u64) -> (usize, u32) {
     const LOW: u64 = 0xffff_ffff;
     let bound = degree as u64 & LOW;
     let product = (draw >> 32) * bound + (((draw & LOW) * bound) >> 32);

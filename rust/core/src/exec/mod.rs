@@ -3,6 +3,8 @@
 //! Threads live only as long as one parallel loop. So no pool is left half-alive by `fork`,
 //! and nothing spins beside torch's threads between calls.
 
+mod phases;
+
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
