@@ -50,6 +50,13 @@ def rates(library: str, graph: str, kind: str, threads: list[int]) -> dict[str, 
     return found
 
 
+def steady_rate(environment: str, graph: str, kind: str) -> dict[str, Any]:
+    """Millions of steps a second on all cores, for one walk of 80 from each node."""
+    walk = walkers.graphgait(graph, kind)
+    n = inputs.graph(graph, kind == "weighted").num_nodes
+    return {"rate": n * 79 / median_time(lambda: walk(None, 1, 80, None), 7, 8) / 1e6}
+
+
 def _numpy_anonymize(walks: Any) -> Any:
     length, first = walks.shape[1], (walks[:, :, None] == walks[:, None, :]).argmax(axis=2)
     return np.take_along_axis(

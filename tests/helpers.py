@@ -11,6 +11,8 @@ from scipy import stats
 
 import graphgait as gg
 
+FEATURE_MODELS = ("Embedder", "GraLSP", "MLGCL")
+
 
 def graph(edges, directed=False, num_nodes=None):
     """From `(u, v)` or `(u, v, weight)` tuples."""

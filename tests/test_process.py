@@ -48,6 +48,7 @@ with multiprocessing.get_context(sys.argv[1]).Pool(2, maxtasksperchild=1) as poo
         "gg.walk_distribution(g, walks_per_node=10**9)",
         "gg.walk_distribution(g, walks_per_node=10**13, starts=[0], num_threads=7)",
         "gg.random_walks(g, 10**8, 4, [0], q=1e6)",
+        "gg.Node2Vec(epochs=10**6).fit(g)",
         "gg.knn(big, 10)",
         "gg.knn(big, 10, method='approx', recall=0.999)",
         "gg.knn(__import__('scipy.sparse').sparse.csr_array(big * (big > 1.5)), 10)",
@@ -216,12 +217,12 @@ from graphgait.models import registry
 small, features, _ = gg.synthetic.planted_partition(3000, 20_000)
 def fit(name):
     model = registry.model_class(name)(seed=0, dim=32)
-    steps = {"epochs": 3, "device": "cpu"} if "epochs" in model.get_params() else {}
+    steps = {"epochs": 3, "device": "cpu"} if "device" in model.get_params() else {}
     return model.set_params(**steps).fit_transform(small, features)
 torch.ones(2000, 2000).exp() @ torch.ones(2000, 2000)  # the parent's own use of OpenMP
-expected = list(map(fit, registry.MODELS))
+expected = list(map(fit, registry.EMBEDDINGS))
 with multiprocessing.get_context("fork").Pool(2) as pool:
-    np.testing.assert_allclose(pool.map(fit, registry.MODELS), expected, atol=5e-3)
+    np.testing.assert_allclose(pool.map(fit, registry.EMBEDDINGS), expected, atol=5e-3)
 """)
 
 
@@ -265,6 +266,7 @@ class NoTorch:
 sys.meta_path.insert(0, NoTorch())
 gg.walk_distribution(g, walks_per_node=1), gg.knn_graph(x, 3)
 z = gg.embed(gg.knn_graph(x, 3), x, dim=4)
+gg.Node2Vec(dim=4, walks_per_node=1).fit(g)
 assert "sklearn" not in sys.modules
 gg.evaluation.node_classification(z, np.arange(4000) % 3, runs=1)
 gg.load_model(sys.argv[1] + "/stored/Embedder-counts-v1.ggm")

@@ -235,3 +235,17 @@ def test_seeded_walks_are_those_of_the_first_release(case, at_every_level):
         return hashlib.sha256(walks.tobytes() + patterns.astype("i4").tobytes()).hexdigest()[:16]
 
     assert set(at_every_level(digest)) == {RELEASED[case]}
+
+
+@pytest.mark.parametrize(("directed", "weighted"), list(product((False, True), repeat=2)))
+def test_a_graph_beyond_the_cache_gives_the_same_walks(directed, weighted, at_every_level):
+    """Unused nodes make it large, so its walkers are staggered and its slots packed tighter."""
+    small = random_graph(200, 500, 0, directed, weighted)
+    large = gg.Graph.from_edges(*small.arcs(), small.weights, directed, 2_200_000)
+    assert small.native.num_loops > 0
+    for starts in (np.arange(200), [3], [5, 6, 7]):
+        expected = gg.random_walks(small, 21, 1, starts, seed=1)
+        for walks in at_every_level(lambda s=starts: gg.random_walks(large, 21, 1, s, seed=1)):
+            np.testing.assert_array_equal(walks, expected)
+        shares = (gg.walk_distribution(g, 5, 50, starts, seed=1).per_node for g in (small, large))
+        np.testing.assert_array_equal(*(matrix.toarray() for matrix in shares))

@@ -6,10 +6,8 @@ supervised ones also take labels, and return predicted classes.
 
 from __future__ import annotations
 
-import tempfile
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -20,10 +18,10 @@ from torch.nn import functional
 from torch_geometric import nn as gnn
 
 import graphgait as gg
+from benches.peers import skipgrams
 from benches.peers.tensors import Tensors
 from graphgait._core import linalg
 from graphgait.graph.adjacency import Adjacency, Weighting, propagate
-from graphgait.io import output
 from graphgait.models import trained
 from graphgait.tables.selection import as_table
 
@@ -79,25 +77,7 @@ def propagation(g: gg.Graph, x: Any, seed: int, clock: Clock, dim: int) -> Any:
 
 def deepwalk(g: gg.Graph, x: Any, seed: int, clock: Clock, dim: int = 128) -> Any:
     """Ten walks of 80 nodes, a window of 10, and one pass. The walks are graphgait's."""
-    from gensim.models import Word2Vec
-
-    walks = np.random.default_rng(seed).permutation(gg.random_walks(g, 80, 10, seed=seed))
-    with tempfile.TemporaryDirectory() as folder:
-        corpus = output.Output(
-            Path(folder) / "walks.txt", np.arange(g.num_nodes), output.WALK_FORMATS
-        )
-        output.write_walks(corpus, walks.shape, [walks])
-        model = Word2Vec(
-            corpus_file=str(corpus.path),
-            vector_size=dim,
-            window=10,
-            min_count=0,
-            sg=1,
-            epochs=1,
-            workers=torch.get_num_threads(),
-            seed=seed,
-        )
-    return model.wv[list(map(str, range(g.num_nodes)))]
+    return skipgrams.gensim(g, 10, 1.0, seed, dim)[1]
 
 
 def graphsage(

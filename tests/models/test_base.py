@@ -3,6 +3,7 @@
 import copy
 import pickle
 import random
+import warnings
 from pathlib import Path
 
 import networkx as nx
@@ -22,7 +23,7 @@ from graphgait._core import store
 from graphgait.evaluation import node_classification
 from graphgait.models import registry
 from graphgait.synthetic import planted_partition
-from helpers import graph, layouts
+from helpers import FEATURE_MODELS, graph, layouts
 
 STORED = Path(__file__).parent.parent / "stored"
 G, X, Y = planted_partition(300, 1500, 3, 0.9, 16, 0.3)
@@ -32,7 +33,7 @@ WORDS = sp.csr_array(
 )
 
 
-@pytest.fixture(params=registry.MODELS)
+@pytest.fixture(params=registry.EMBEDDINGS)
 def make(request):
     """Makes a small model. Options that only some models have are left out for the others."""
     kind = registry.model_class(request.param)
@@ -42,6 +43,13 @@ def make(request):
         return kind(**{k: v for k, v in small.items() if k in kind().get_params()})
 
     return model
+
+
+@pytest.fixture(autouse=True)
+def features_may_be_ignored():
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", ".*ignores the features")
+        yield
 
 
 def accuracy(z, y=Y):
@@ -147,6 +155,7 @@ def test_new_nodes_of_a_grown_graph_land_among_their_class(make, features):
     )
 
 
+@pytest.mark.parametrize("make", FEATURE_MODELS, indirect=True)
 def test_a_data_frames_columns_are_matched_by_name(make):
     frame = pd.DataFrame(X).add_prefix("f")
     model = make().fit(G, frame)
@@ -161,6 +170,7 @@ def test_features_taken_as_they_are_may_be_constant():
     assert model.module_.layers[0].own.shape == (5, 32)
 
 
+@pytest.mark.parametrize("make", FEATURE_MODELS, indirect=True)
 def test_where_transform_cannot_work_it_says_why(make):
     other = planted_partition(200, 900, 3, 0.9, 16, 0.3, seed=1)
     with pytest.raises(NotFittedError):
@@ -177,6 +187,7 @@ def test_where_transform_cannot_work_it_says_why(make):
             call()
 
 
+@pytest.mark.parametrize("make", FEATURE_MODELS, indirect=True)
 def test_bad_input_is_named_and_a_failed_fit_changes_nothing(make):
     model, broken = make(), X.copy()
     z = model.fit_transform(G, X)

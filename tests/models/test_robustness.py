@@ -10,6 +10,7 @@ import graphgait as gg
 from graphgait.evaluation import node_classification
 from graphgait.models import registry
 from graphgait.synthetic import planted_partition
+from helpers import FEATURE_MODELS
 
 G, X, Y = planted_partition(1500, 6000, 4, 0.6, 16, 0.45)
 RNG = np.random.default_rng(0)
@@ -37,7 +38,7 @@ SPOILED = {
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", registry.MODELS)
+@pytest.mark.parametrize("name", FEATURE_MODELS)
 class TestEveryModel:
     @pytest.mark.parametrize("flaw", SPOILED)
     def test_wild_values_cost_at_most_a_point(self, name, flaw):

@@ -30,3 +30,8 @@ def test_a_model_gives_its_stored_rows(name, kind):
 def test_a_two_sided_graph_keeps_its_sides():
     g = gg.Graph.load(STORED / "sides-v2.gg")
     assert (g.num_left, g.ids.tolist()) == (25, [*range(25), *range(15)])
+
+
+def test_node2vec_gives_its_stored_rows():
+    z = gg.load_model(STORED / "Node2Vec-v2.ggm").transform(inputs("bare")[0])
+    np.testing.assert_array_equal(z, np.load(STORED / "Node2Vec-v2.npy"))

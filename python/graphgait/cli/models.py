@@ -18,7 +18,7 @@ from graphgait.cli.messages import is_quiet, say
 from graphgait.io.output import EMBEDDING_FORMATS, check_format, embeddings_writer
 from graphgait.models import registry
 
-_MODELS = {entry.option: name for name, entry in registry.MODELS.items()}
+_MODELS = {entry.option: name for name, entry in registry.EMBEDDINGS.items()}
 
 model_options = common.options(
     click.option("--model", type=click.Choice(list(_MODELS)), help="[default: default]"),

@@ -106,7 +106,7 @@ class Node2Vec(Embedding):
             if not np.isfinite(inputs[block]).all():
                 raise FloatingPointError("training diverged; lower the learning_rate")
 
-        threads.each(halve, linalg.row_blocks(*inputs.shape, 1 << 18))
+        threads.each(halve, linalg.row_blocks(g.num_nodes, self.dim, 1 << 18))
         return Vectors(preparation=None, anchor=anchor, rows=rows), lambda: inputs
 
     def _transform(self, g: Graph, table: Table | None) -> Array:
@@ -120,7 +120,7 @@ class Node2Vec(Embedding):
         is_new = np.ones(g.num_nodes, bool)
         is_new[known[known >= 0]] = False
         if is_new.any():
-            # Only new nodes are centres. Windows are symmetric, so either matrix can have that role.
+            # Only new nodes are centres. Windows are symmetric, so the matrices can swap roles.
             self._train(g, inputs, outputs, is_new)
             self._train(g, outputs, inputs, is_new)
         for block in linalg.row_blocks(*inputs.shape):

@@ -24,12 +24,13 @@ class Entry(NamedTuple):
 
 
 #: By the name of the class, which is also that in stored files.
-MODELS = {
+EMBEDDINGS = {
     "Embedder": Entry("embedder", "default"),
     "Node2Vec": Entry("node2vec", "node2vec"),
     "GraLSP": Entry("neural.gralsp", "gralsp"),
     "MLGCL": Entry("neural.mlgcl", "mlgcl"),
 }
+MODELS = EMBEDDINGS
 
 
 def model_class(name: str) -> type[Estimator]:

@@ -18,12 +18,12 @@ from graphgait._core.linalg import Projection
 from graphgait._core.store import Contents
 from graphgait.graph import Graph
 from graphgait.graph.adjacency import Adjacency, Weighting, propagate
+from graphgait.graph.anchor import Anchor
 from graphgait.models.embedder import Mixed
 from graphgait.models.embedding import Learned
 from graphgait.models.trained import Start, Trained
 from graphgait.parts import Inputs, Mix, Part
 from graphgait.parts.features import OwnFeatures
-from graphgait.graph.anchor import Anchor
 from graphgait.tables.preparation import Preparation, is_informative
 from graphgait.tables.scaling import Counts, Scaling
 from graphgait.tables.table import Table, as_matrix

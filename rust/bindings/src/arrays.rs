@@ -4,7 +4,10 @@ use bytemuck::Pod;
 use graphgait_core::products::{Dense, Sparse};
 use numpy::ndarray::{ArrayView1, Dimension};
 use numpy::prelude::*;
-use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2};
+use numpy::{
+    Element, PyArray1, PyArray2, PyReadonlyArray, PyReadonlyArray1, PyReadonlyArray2,
+    PyReadwriteArray2,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
@@ -33,7 +36,11 @@ pub fn slice_mut<'a>(array: &'a mut PyReadwriteArray2<f32>) -> PyResult<&'a mut 
 
 /// NumPy's own conversion to a slice would accept Fortran order.
 fn require_c_order(holds: bool) -> PyResult<()> {
-    if holds { Ok(()) } else { Err(PyValueError::new_err("the array must be aligned and in C order")) }
+    if holds {
+        Ok(())
+    } else {
+        Err(PyValueError::new_err("the array must be aligned and in C order"))
+    }
 }
 
 pub fn dense<'a, T: Element + Pod, U: Pod>(array: &'a In2<T>) -> PyResult<Dense<'a, U>> {

@@ -37,7 +37,8 @@ pub fn train_skipgram<'py>(
 ) -> PyResult<()> {
     let Parameters { p, q, seed, walks_per_node, window, negatives, epochs, sample, .. } = model;
     let law = Law { length: model.walk_length, p, q, seed, skip_loops: false };
-    let settings = Settings { walks_per_node, window, negatives, epochs, rate: model.learning_rate, sample };
+    let settings =
+        Settings { walks_per_node, window, negatives, epochs, rate: model.learning_rate, sample };
     let dim = matrices.0.shape()[1];
     let matrices = (slice_mut(&mut matrices.0)?, slice_mut(&mut matrices.1)?, dim);
     let movable = movable.as_ref().map(|flags| flags.as_slice()).transpose()?;

@@ -123,6 +123,18 @@ pub(crate) fn not_this_loop() {
     }
 }
 
+/// All ones or all zeros, hidden from the compiler, which would make a branch of a coin toss.
+#[inline(always)]
+pub(crate) fn mask(set: bool) -> u64 {
+    let mut mask = u64::from(set).wrapping_neg();
+    // SAFETY: there is no instruction.
+    #[cfg(any(target_arch = "x86_64", target_arch = "aarch64"))]
+    unsafe {
+        std::arch::asm!("/* {0} */", inout(reg) mask, options(pure, nomem, nostack, preserves_flags));
+    }
+    mask
+}
+
 /// Starts loading the cache line of `array[index]`. The index may be out of bounds.
 #[inline(always)]
 pub(crate) fn prefetch<T>(array: &[T], index: usize) {
@@ -138,6 +150,19 @@ pub(crate) fn prefetch_address<T>(address: *const T) {
         std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
         #[cfg(target_arch = "aarch64")]
         std::arch::asm!("prfm pldl1keep, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+}
+
+/// As [`prefetch`], for a line that is read once and should not push others out of the cache.
+#[inline(always)]
+pub(crate) fn prefetch_once<T>(array: &[T], index: usize) {
+    let address = array.as_ptr().wrapping_add(index);
+    // SAFETY: as in `prefetch_address`.
+    unsafe {
+        #[cfg(target_arch = "x86_64")]
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_NTA }>(address.cast());
+        #[cfg(target_arch = "aarch64")]
+        std::arch::asm!("prfm pldl1strm, [{}]", in(reg) address, options(nostack, readonly, preserves_flags));
     }
 }
 

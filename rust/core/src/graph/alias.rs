@@ -1,24 +1,20 @@
 //! Walker's alias tables, flat: slot `i` belongs to the row that holds arc `i`.
 
-use bytemuck::Zeroable;
-
 use super::Graph;
 use crate::exec::pieces;
 use crate::memory::zeroed;
 use crate::rng::Stream;
+use crate::simd::mask;
 use crate::walk::choose;
-use crate::{Exec, NONE, Result, narrow};
+use crate::{Exec, NONE, Result, narrow, size};
 
-/// Both outcomes are stored as nodes, so a weighted step reads one place in memory.
+/// Both outcomes are stored as nodes, so a draw reads one place in memory.
 #[derive(Clone, Copy)]
-pub(crate) struct AliasSlot {
+struct AliasSlot {
     threshold: u32,
     /// Taken below the threshold, and from it on.
     nodes: [u32; 2],
 }
-
-// SAFETY: all fields are integers.
-unsafe impl Zeroable for AliasSlot {}
 
 impl AliasSlot {
     fn certain(node: u32) -> Self {
@@ -26,15 +22,55 @@ impl AliasSlot {
     }
 
     #[inline(always)]
-    pub(crate) fn pick(&self, coin: u32) -> u32 {
+    fn pick(&self, coin: u32) -> u32 {
         self.nodes[usize::from(coin >= self.threshold)]
     }
 }
 
+/// A graph's tables. A slot is packed into 8 bytes, which never span two cache lines.
 pub(crate) struct AliasTables {
-    pub(crate) slots: Vec<AliasSlot>,
+    /// From the lowest bit up: each outcome plus 1, in `node_bits` bits, and as many of the
+    /// threshold's leading bits as then fit.
+    pub(crate) slots: Vec<u64>,
+    node_bits: u32,
+    /// The whole thresholds, for the rare coin that has the same leading bits.
+    thresholds: Vec<u32>,
     /// Each row's largest weight, and its total in units of that, which cannot overflow.
     pub(crate) totals: Vec<[f64; 2]>,
+}
+
+impl AliasTables {
+    #[inline(always)]
+    fn pack(slot: AliasSlot, node_bits: u32) -> u64 {
+        let [first, second] = slot.nodes.map(|node| u64::from(node.wrapping_add(1)));
+        let leading = (u64::from(slot.threshold) << 32) >> (2 * node_bits);
+        (((leading << node_bits) | second) << node_bits) | first
+    }
+
+    /// The outcome of a coin in a slot; [`NONE`] if there is no such slot.
+    #[inline(always)]
+    pub(crate) fn pick(&self, slot: usize, coin: u32) -> u32 {
+        let Some(&word) = self.slots.get(slot) else { return NONE };
+        let raised = u64::from(coin) << 32;
+        if (raised ^ word) < 1 << (2 * self.node_bits) {
+            return self.break_tie(slot, coin);
+        }
+        self.outcome(word >> (u64::from(self.node_bits) & mask(raised > word)))
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn break_tie(&self, slot: usize, coin: u32) -> u32 {
+        self.outcome(
+            self.slots[slot] >> (self.node_bits * u32::from(coin >= self.thresholds[slot])),
+        )
+    }
+
+    /// The outcome in the lowest bits.
+    #[inline(always)]
+    fn outcome(&self, bits: u64) -> u32 {
+        narrow(size(bits & ((1 << self.node_bits) - 1))).wrapping_sub(1)
+    }
 }
 
 /// Fills one table by Vose's method and returns its entry of [`AliasTables::totals`].
@@ -122,23 +158,59 @@ impl Graph {
         }
         let (indptr, indices, ranges) = (self.indptr(), self.indices(), self.node_ranges());
         let mut slots = zeroed(&[indices.len()], "the alias tables")?;
+        let mut thresholds = zeroed(&[indices.len()], "the alias tables")?;
         let mut totals = zeroed(&[self.num_nodes()], "the alias tables")?;
-        let parts = pieces(&mut slots, ranges.iter().map(|r| indptr[r.end] - indptr[r.start]))
+        let node_bits = (usize::BITS - self.num_nodes().leading_zeros()).max(16);
+        let arcs = || ranges.iter().map(|r| indptr[r.end] - indptr[r.start]);
+        let parts = pieces(&mut slots, arcs())
             .into_iter()
+            .zip(pieces(&mut thresholds, arcs()))
             .zip(pieces(&mut totals, ranges.iter().map(|r| r.len())))
-            .zip(ranges);
-        exec.for_each_with(parts, Default::default, |scratch, ((slots, totals), nodes)| {
-            let first = indptr[nodes.start];
-            for (v, total) in nodes.zip(totals) {
-                let row = indptr[v]..indptr[v + 1];
-                let slots = &mut slots[row.start - first..row.end - first];
-                let arcs = indices[row.clone()].iter().copied().zip(weights[row].iter().copied());
-                let arcs = arcs.filter(|&(u, _)| !skip_loops || u as usize != v);
-                *total = fill_alias_slots(slots, arcs, scratch);
-            }
-            Ok(())
-        })?;
+            .zip(&ranges);
+        let scratch = <(Vec<AliasSlot>, _)>::default;
+        exec.for_each_with(
+            parts,
+            scratch,
+            |(plain, scratch), (((slots, thresholds), totals), nodes)| {
+                let first = indptr[nodes.start];
+                plain.clear();
+                plain.resize(slots.len(), AliasSlot::certain(NONE));
+                for (v, total) in nodes.clone().zip(totals) {
+                    let row = indptr[v]..indptr[v + 1];
+                    let plain = &mut plain[row.start - first..row.end - first];
+                    let arcs =
+                        indices[row.clone()].iter().copied().zip(weights[row].iter().copied());
+                    let arcs = arcs.filter(|&(u, _)| !skip_loops || u as usize != v);
+                    *total = fill_alias_slots(plain, arcs, scratch);
+                }
+                for ((slot, threshold), &plain) in slots.iter_mut().zip(thresholds).zip(&*plain) {
+                    (*slot, *threshold) = (AliasTables::pack(plain, node_bits), plain.threshold);
+                }
+                Ok(())
+            },
+        )?;
         // Built outside the cell's lock, which a fork could otherwise copy while it is held.
-        Ok(Some(cell.get_or_init(|| AliasTables { slots, totals })))
+        Ok(Some(cell.get_or_init(|| AliasTables { slots, node_bits, thresholds, totals })))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_packed_slot_picks_as_a_plain_one() {
+        let mut stream = Stream::new(0, 0);
+        for node_bits in (16..=31).cycle().take(5000) {
+            let mut below = |bits: u32| narrow(stream.below(1 << bits));
+            let nodes = [below(node_bits), below(node_bits)].map(|number| number.wrapping_sub(1));
+            let plain = AliasSlot { threshold: below(32), nodes };
+            let (slots, thresholds) =
+                (vec![AliasTables::pack(plain, node_bits)], vec![plain.threshold]);
+            let tables = AliasTables { slots, node_bits, thresholds, totals: Vec::new() };
+            for coin in (0..=32).map(|bits| plain.threshold ^ below(bits)) {
+                assert_eq!(tables.pick(0, coin), plain.pick(coin));
+            }
+        }
     }
 }

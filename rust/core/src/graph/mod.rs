@@ -30,6 +30,8 @@ pub struct Graph {
     alias: [OnceLock<AliasTables>; 2],
     /// Built on first use.
     loopless: OnceLock<Box<Graph>>,
+    /// Built on first use.
+    offsets: OnceLock<Vec<u32>>,
 }
 
 impl Graph {
@@ -49,6 +51,7 @@ impl Graph {
             loops: Vec::new(),
             alias: Default::default(),
             loopless: OnceLock::new(),
+            offsets: OnceLock::new(),
         };
         let n = graph.num_nodes();
         let mut loops: Vec<u64> = zeroed(&[n.div_ceil(64)], "the graph")?;
@@ -123,6 +126,17 @@ impl Graph {
         let graph =
             Self::assemble(indptr, indices, weights.map(Buffer::Owned), self.directed, exec)?;
         Ok(self.loopless.get_or_init(|| Box::new(graph)))
+    }
+
+    /// `indptr` in 32 bits, of which twice as much stays in the cache; None if it does not fit.
+    pub(crate) fn offsets(&self) -> Option<&[u32]> {
+        u32::try_from(self.indices.len()).ok()?;
+        if self.offsets.get().is_none() {
+            let mut offsets = roomy(self.indptr.len());
+            offsets.extend(self.indptr.iter().map(|&offset| narrow(offset)));
+            self.offsets.get_or_init(|| offsets);
+        }
+        self.offsets.get().map(Vec::as_slice)
     }
 
     pub(crate) fn loop_bits(&self) -> &[u64] {

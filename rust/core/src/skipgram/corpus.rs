@@ -71,7 +71,8 @@ impl<'a> Corpus<'a> {
             for (lane, number) in lanes.clone().map(|i| numbers.start + i).enumerate() {
                 let (position, node) = self.starts[number % self.starts.len()];
                 let pass = number / self.starts.len() % self.per_start;
-                (nodes[lane], rows[lane]) = (node, (position as usize * self.per_start + pass) as u64);
+                (nodes[lane], rows[lane]) =
+                    (node, (position as usize * self.per_start + pass) as u64);
             }
             let walks = &mut walks[..lanes.len() * length];
             self.walker.start(&mut batch, &nodes[..lanes.len()], &rows);

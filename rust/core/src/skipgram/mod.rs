@@ -95,7 +95,8 @@ pub fn train(
         let per_start = (walks_per_node * law.length).div_ceil(length);
         corpus = Corpus::new(graph, Law { length, ..law }, starts, per_start, exec)?;
     }
-    let per_round = (corpus.num_starts() / TASK_CENTRES).clamp(1, MOST_TASKS);
+    let pairs_of_tasks = (corpus.num_starts() + TASK_CENTRES) / (2 * TASK_CENTRES);
+    let per_round = (2 * pairs_of_tasks).clamp(1, MOST_TASKS);
     let shards = (2 * exec.threads()).min(per_round).next_power_of_two();
     let matrices = Matrices::new(inputs, outputs, dim);
     let shared = Shared { settings, matrices, noise, movable, shards };
@@ -125,7 +126,12 @@ pub fn train(
 }
 
 /// Does the tasks, as many in a round as there are places for `changes`.
-fn run_rounds(tasks: &[Task], shared: &Shared, changes: &[RwLock<Changes>], exec: &Exec) -> Result<()> {
+fn run_rounds(
+    tasks: &[Task],
+    shared: &Shared,
+    changes: &[RwLock<Changes>],
+    exec: &Exec,
+) -> Result<()> {
     let rounds: Vec<&[Task]> = tasks.chunks(changes.len()).collect();
     let sizes: Vec<usize> = rounds.iter().flat_map(|round| [round.len(), shared.shards]).collect();
     exec.in_phases(&sizes, <(Workspace, Merger)>::default, |(workspace, merger), phase, item| {
@@ -136,7 +142,8 @@ fn run_rounds(tasks: &[Task], shared: &Shared, changes: &[RwLock<Changes>], exec
             with_lanes!(L => unsafe { workspace.run::<L>(&round[item], shared, changes) });
         } else {
             let read = changes[..round.len()].iter().map(|lock| lock.read());
-            let changes: Vec<_> = read.map(|lock| lock.unwrap_or_else(PoisonError::into_inner)).collect();
+            let changes: Vec<_> =
+                read.map(|lock| lock.unwrap_or_else(PoisonError::into_inner)).collect();
             vectorized(
                 #[inline(always)]
                 // SAFETY: in this phase each item uses the rows of its own shard alone.

@@ -8,10 +8,10 @@ use super::Settings;
 use super::copies::Copies;
 use super::matrices::{Changes, Matrices};
 use super::update::{MOST_OTHERS, POOL, Step};
+use crate::NONE;
 use crate::graph::AliasTable;
 use crate::lanes::{LANES, Lanes};
 use crate::rng::Stream;
-use crate::NONE;
 
 /// One stretch.
 pub(super) struct Task<'a> {
@@ -86,7 +86,12 @@ impl Workspace {
     /// # Safety
     /// No thread may change the matrices meanwhile.
     #[inline(always)]
-    pub(super) unsafe fn run<L: Lanes>(&mut self, task: &Task, shared: &Shared, changes: &mut Changes) {
+    pub(super) unsafe fn run<L: Lanes>(
+        &mut self,
+        task: &Task,
+        shared: &Shared,
+        changes: &mut Changes,
+    ) {
         let (matrices, mut stream) = (&shared.matrices, task.stream);
         self.copies.clear(matrices.dim.div_ceil(LANES));
         let mut pool = [0; POOL];

@@ -104,9 +104,11 @@ fn total<L: Lanes>(mut values: L) -> f32 {
 #[inline(always)]
 fn sigmoid<L: Lanes>(x: L) -> L {
     let (one, limit) = (L::splat(1.0), 20.0);
-    let small = x.at_most(L::splat(limit)).mul(L::splat(-1.0 / 32.0)).at_most(L::splat(limit / 32.0));
+    let small =
+        x.at_most(L::splat(limit)).mul(L::splat(-1.0 / 32.0)).at_most(L::splat(limit / 32.0));
     let square = small.mul(small);
-    let tail = L::splat(0.5).add(small.mul(L::splat(1.0 / 6.0))).add(square.mul(L::splat(1.0 / 24.0)));
+    let tail =
+        L::splat(0.5).add(small.mul(L::splat(1.0 / 6.0))).add(square.mul(L::splat(1.0 / 24.0)));
     let mut power = one.add(small).add(square.mul(tail));
     for _ in 0..5 {
         power = power.mul(power);
@@ -120,7 +122,8 @@ impl Step {
     pub(super) fn new(mean: u32, pool: &[u32; POOL]) -> Self {
         // The mean hands its change to the pool late. A hub that fills much of the pool would get
         // it many times over and overshoot, so there it is trusted less; any share is unbiased.
-        let alike: u32 = pool.iter().map(|a| pool.iter().map(|b| u32::from(a == b)).sum::<u32>()).sum();
+        let alike: u32 =
+            pool.iter().map(|a| pool.iter().map(|b| u32::from(a == b)).sum::<u32>()).sum();
         let trust = POOL as f32 / alike as f32;
         let (others, factors) = ([mean; 2 * MOST_OTHERS], Default::default());
         Self { centre: 0, others, contexts: 0, negatives: 0, weight: 0.0, trust, factors }
@@ -178,7 +181,8 @@ impl Step {
     #[inline(always)]
     fn factors_of<L: Lanes>(&self, chances: L, first: u32, typical: f32, rate: f32) -> L {
         let is_context = |lane| first + narrow(lane) <= self.contexts;
-        let is_used = |lane| (first + narrow(lane)).wrapping_sub(1) < self.contexts + self.negatives;
+        let is_used =
+            |lane| (first + narrow(lane)).wrapping_sub(1) < self.contexts + self.negatives;
         let target = L::new(from_fn(|lane| select(is_context(lane), 1.0, typical)));
         let size = L::new(from_fn(|lane| select(is_context(lane), rate, rate * self.weight)));
         let size = size.mul(L::new(from_fn(|lane| select(is_used(lane), 1.0, 0.0))));
@@ -187,7 +191,12 @@ impl Step {
 
     /// Adds one block's share of each inner product, lane by lane.
     #[inline(always)]
-    fn multiply<L: Lanes, const N: usize>(&self, rows: &mut [Line], offset: usize, products: &mut [L]) {
+    fn multiply<L: Lanes, const N: usize>(
+        &self,
+        rows: &mut [Line],
+        offset: usize,
+        products: &mut [L],
+    ) {
         let centre: [L; N] = load(block(rows, self.centre as usize + offset));
         for (&other, product) in self.others().iter().zip(products) {
             not_this_loop();
@@ -237,10 +246,13 @@ mod tests {
     fn a_step_follows_the_formula() {
         let mut stream = Stream::new(0, 0);
         let (rate, weight) = (0.025, 7.0);
-        for (lines, contexts, negatives, size) in [(1, 1, 1, 9.0), (8, 9, 6, 1.0), (15, 20, 11, 0.7)] {
+        for (lines, contexts, negatives, size) in
+            [(1, 1, 1, 9.0), (8, 9, 6, 1.0), (15, 20, 11, 0.7)]
+        {
             let (dim, count) = (lines * LANES, 2 + contexts + negatives);
             let mut random = || single((stream.unit() - 0.5) * size);
-            let mut rows: Vec<_> = (0..lines * count).map(|_| Line(from_fn(|_| random()))).collect();
+            let mut rows: Vec<_> =
+                (0..lines * count).map(|_| Line(from_fn(|_| random()))).collect();
 
             // Row 0 is the centre, and row 1 the pool's mean times 8.
             let old: Vec<f64> = rows.iter().flat_map(|line| line.0).map(f64::from).collect();
@@ -261,7 +273,8 @@ mod tests {
             }
 
             let others: Vec<u32> = (2..99).map(|row| narrow(row * lines)).collect();
-            let lists = [(&others[..], 1), (&others[1..], contexts - 1), (&others[contexts..], negatives)];
+            let lists =
+                [(&others[..], 1), (&others[1..], contexts - 1), (&others[contexts..], negatives)];
             let mut step = Step::new(narrow(lines), &from_fn(narrow));
             step.choose(0, lists, single(weight));
             with_lanes!(L => step.take(&mut rows, lines, single(rate), &mut [L::splat(0.0); MOST_OTHERS]));

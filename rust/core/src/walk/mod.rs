@@ -202,7 +202,8 @@ impl<'a> Walker<'a> {
                 Some(bias) if position > 1 => {
                     bias.step(&self.steps, batch, &mut previous, self.exec)?
                 }
-                _ => self.steps.step(batch),
+                Some(_) => self.steps.step(batch),
+                None => self.steps.stride(batch, position == 1),
             }
             visit(position, batch);
             if position % 4096 == 0 {

@@ -4,11 +4,14 @@ use std::hint::select_unpredictable as select;
 
 use super::{Batch, LANES};
 use crate::graph::{AliasTables, Graph};
-use crate::simd::{not_this_loop, prefetch};
+use crate::simd::{not_this_loop, prefetch, prefetch_once};
 use crate::{Exec, NONE, Result, size};
 
 /// A graph up to this size is taken to stay in the last-level cache, and is not prefetched.
 const CACHED_BYTES: usize = 8 << 20;
+
+/// From this size on, most reads go to memory, and staggering the walkers pays.
+const STAGGERED_BYTES: usize = 16 << 20;
 
 /// Up to this size, a copy without self-loops costs less than stepping around them does.
 const COPIED_ARCS: usize = 1 << 21;
@@ -35,6 +38,8 @@ pub(super) struct Steps<'a> {
     /// The nodes whose self-loop is skipped, one bit each; empty if none is.
     loops: &'a [u64],
     cached: bool,
+    /// `indptr` in 32 bits, for a graph whose walkers are staggered.
+    offsets: Option<&'a [u32]>,
 }
 
 /// Calls a method with the const parameters `<WEIGHTED, SKIP>` that fit the [`Steps`].
@@ -58,6 +63,7 @@ impl<'a> Steps<'a> {
         let (indptr, indices, alias) =
             (graph.indptr(), graph.indices(), graph.alias(skip_loops, exec)?);
         let arc_bytes = alias.map_or(size_of_val(indices), |alias| size_of_val(&alias.slots[..]));
+        let bytes = size_of_val(indptr) + arc_bytes;
         let loops = if skip_loops { graph.loop_bits() } else { &[] };
         Ok(Self {
             graph,
@@ -65,7 +71,8 @@ impl<'a> Steps<'a> {
             indices,
             alias,
             loops,
-            cached: size_of_val(indptr) + arc_bytes <= CACHED_BYTES,
+            cached: bytes <= CACHED_BYTES,
+            offsets: (bytes > STAGGERED_BYTES).then(|| graph.offsets()).flatten(),
         })
     }
 
@@ -105,7 +112,7 @@ impl<'a> Steps<'a> {
         (slot, coin): (usize, u32),
     ) -> u32 {
         if let (true, Some(alias)) = (WEIGHTED, self.alias) {
-            return alias.slots.get(slot).map_or(NONE, |slot| slot.pick(coin));
+            return alias.pick(slot, coin);
         }
         if !SKIP {
             return *self.indices.get(slot).unwrap_or(&NONE);
@@ -124,6 +131,71 @@ impl<'a> Steps<'a> {
         // A copy, which the compiler keeps in registers while the batch is written.
         let steps = *self;
         specialized!(steps, steps.step_as(batch));
+    }
+
+    /// Moves the batch as `step` does, where no other kind of step will follow.
+    ///
+    /// On a large graph the lanes are staggered: while one follows its arc, another chooses the
+    /// next and starts loading it. Reads are then always under way, also between two steps.
+    #[inline(always)]
+    pub(super) fn stride(&self, batch: &mut Batch, is_first: bool) {
+        let steps = *self;
+        match steps.offsets {
+            Some(offsets) => specialized!(steps, steps.stride_as(offsets, batch, is_first)),
+            None => steps.step(batch),
+        }
+    }
+
+    #[inline(always)]
+    fn stride_as<const WEIGHTED: bool, const SKIP: bool>(
+        &self,
+        offsets: &[u32],
+        batch: &mut Batch,
+        is_first: bool,
+    ) {
+        let Batch { len, nodes, streams, slots, coins, .. } = batch;
+        let len = (*len).min(LANES);
+        // Between two steps, the lanes below `ahead` have chosen their arcs already.
+        let (behind, ahead) = (len * 3 / 8, len - len * 3 / 8);
+        for lane in (0..ahead).filter(|_| is_first) {
+            (slots[lane], coins[lane]) =
+                self.begin::<WEIGHTED, SKIP>(offsets, nodes[lane], streams[lane].draw());
+        }
+        let mut draws = [0; LANES];
+        for lane in 0..len {
+            draws[lane] = streams[lane].draw();
+        }
+        for (lanes, others) in [(0..behind, ahead..len), (behind..len, 0..ahead)] {
+            for (lane, other) in lanes.zip(others) {
+                not_this_loop();
+                nodes[lane] =
+                    self.follow::<WEIGHTED, SKIP>(nodes[lane], (slots[lane], coins[lane]));
+                prefetch(offsets, nodes[lane] as usize);
+                (slots[other], coins[other]) =
+                    self.begin::<WEIGHTED, SKIP>(offsets, nodes[other], draws[other]);
+            }
+        }
+    }
+
+    /// Chooses an arc of `node`, and starts loading it.
+    #[inline(always)]
+    fn begin<const WEIGHTED: bool, const SKIP: bool>(
+        &self,
+        offsets: &[u32],
+        node: u32,
+        draw: u64,
+    ) -> (usize, u32) {
+        let span = match offsets.get(node as usize..node as usize + 2) {
+            Some(&[start, end]) => (start, end - start - u32::from(self.skips::<SKIP>(node))),
+            _ => (0, 0),
+        };
+        let (slot, coin) = choose((span.0 as usize, span.1 as usize), draw);
+        match self.alias {
+            Some(alias) if WEIGHTED => prefetch_once(&alias.slots, slot),
+            _ => (0..=usize::from(SKIP))
+                .for_each(|i| prefetch_once(self.indices, slot.wrapping_add(i))),
+        }
+        (slot, coin)
     }
 
     /// The loops that read the graph do little else, so that many reads are under way at once.
