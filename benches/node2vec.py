@@ -36,13 +36,13 @@ def ours(graph: str, q: float) -> Result:
         model = gg.Node2Vec(q=q, walks_per_node=WALKS[graph], seed=seed, num_threads=threads)
         return model.fit_transform(g)
 
-    times, scores, before, extra = [], [], reset_peak(), 0.0
-    for seed in range(3):
-        seconds, z = timed(lambda seed=seed: fit(seed))
-        extra = extra or memory_mb() - before - 2 * z.nbytes / 1e6
-        times.append(seconds)
-        scores.append(_score(z, y, splits))
-    alone = median_time(lambda: fit(0, 1), 3) if times[0] < 2 else timed(lambda: fit(0, 1))[0]
+    before = reset_peak()
+    runs = [timed(lambda: fit(0))]
+    extra = memory_mb() - before - 2 * runs[0][1].nbytes / 1e6
+    runs += [timed(lambda seed=seed: fit(seed)) for seed in (1, 2)]
+    times = [seconds for seconds, _ in runs]
+    alone = median_time(lambda: fit(0, 1), 3, 3) if times[0] < 2 else timed(lambda: fit(0, 1))[0]
+    scores = [_score(z, y, splits) for _, z in runs]  # last, since BLAS's threads then spin
     found = {"seconds": float(np.median(times)), "score": float(np.mean(scores))}
     return found | {"one_thread": alone, "extra_mb": extra}
 

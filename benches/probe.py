@@ -10,7 +10,7 @@ import numpy as np
 STRENGTHS = (0.003, 0.01, 0.03, 0.1, 0.3, 1, 3, 10, 30, 100)
 
 
-def _score(outputs: Any, y: Any, by_auc: bool) -> float:
+def score(outputs: Any, y: Any, by_auc: bool) -> float:
     """ROC AUC or accuracy; for several labels, micro-F1 of as many guesses as a node has labels."""
     from sklearn.metrics import roc_auc_score
 
@@ -22,8 +22,15 @@ def _score(outputs: Any, y: Any, by_auc: bool) -> float:
     return float((guessed & y).sum() / y.sum())
 
 
-def held_out_score(z: Any, y: Any, split: Any, by_auc: bool) -> float:
+def held_out_score(z: Any, y: Any, split: Any, by_auc: bool, refit: bool = False) -> float:
+    """With `refit`, the validation nodes are learned from too, once they have set the strength."""
     train, val, test = split
+    scorer = _fitted(z, y, train, by_auc)
+    strength = max(STRENGTHS, key=lambda strength: scorer(val, strength))
+    return (_fitted(z, y, np.r_[train, val], by_auc) if refit else scorer)(test, strength)
+
+
+def _fitted(z: Any, y: Any, train: Any, by_auc: bool) -> Any:
     targets = (y if y.ndim == 2 else np.eye(y.max() + 1)[y])[train].astype(np.float32)
     centre, prior = z[train].mean(axis=0), targets.mean(axis=0)
     rows = z[train] - centre
@@ -35,8 +42,8 @@ def held_out_score(z: Any, y: Any, split: Any, by_auc: bool) -> float:
         sizes, axes = np.linalg.eigh(rows.T @ rows)
         along = axes.T @ (rows.T @ (targets - prior))
 
-    def score(nodes: Any, strength: float) -> float:
+    def scorer(nodes: Any, strength: float) -> float:
         weights = axes @ (along / (sizes + strength * sizes.sum() / len(rows))[:, None])
-        return _score((z[nodes] - centre) @ weights + prior, y[nodes], by_auc)
+        return score((z[nodes] - centre) @ weights + prior, y[nodes], by_auc)
 
-    return score(test, max(STRENGTHS, key=lambda strength: score(val, strength)))
+    return scorer

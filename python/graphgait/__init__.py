@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from graphgait.models.neural.gralsp import GraLSP as GraLSP
     from graphgait.models.neural.mlgcl import MLGCL as MLGCL
     from graphgait.models.node2vec import Node2Vec
+    from graphgait.tasks.classify.classifier import NodeClassifier as NodeClassifier
 
 #: Without the names whose import takes long, or needs an extra.
 __all__ = [
@@ -53,7 +54,7 @@ __all__ = [
 _LAZY = {
     "embed": "models.embedder",
     "Lookup": "lookup",
-    **{name: f"models.{entry.module}" for name, entry in _registry.MODELS.items()},
+    **{name: entry.module for name, entry in _registry.MODELS.items()},
 }
 _MODULES = ("cluster", "compat", "datasets", "evaluation", "nn", "plot", "synthetic")
 

@@ -56,7 +56,7 @@ def by_blocks(
     return out
 
 
-def side_by_side(blocks: Sequence[Array], weights: Sequence[float], rows: slice) -> Array:
+def side_by_side(blocks: Sequence[Array], weights: Sequence[float], rows: slice | Array) -> Array:
     """Some rows of the blocks, each times its weight, in one float32 matrix."""
     blocks = [block[rows] for block in blocks]
     out, first = np.empty((len(blocks[0]), sum(b.shape[1] for b in blocks)), np.float32), 0

@@ -6,22 +6,27 @@ import functools
 import os
 import sys
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import click
+import numpy as np
 
 from graphgait._core import ids as node_ids
 from graphgait._core.checks import Array
+from graphgait._core.messages import about
 from graphgait.cli.messages import quiet_option, say
 from graphgait.graph import Graph
 from graphgait.io.features import TableOptions, join_features
 from graphgait.io.graphs import FORMATS, read_with_count
+from graphgait.io.labels import read_listed
 from graphgait.io.npy import ids_path
 from graphgait.io.reading import Reading, ReadOptions
+from graphgait.tables import labels as label_tables
 from graphgait.tables.joining import keys_among
 from graphgait.tables.table import Table
+from graphgait.tables.targets import Named
 
 Command = Callable[..., Any]
 
@@ -210,6 +215,37 @@ feature_options = _bundled(
     ),
     click.option("--right-features", metavar="FILE", help="And for its second."),
 )
+
+
+label_options = options(
+    click.option("--labels", metavar="FILE", help="A table of ids and labels."),
+    click.option("--column", help="The labels' column, by name or number from 0; -1 is the last."),
+)
+
+
+def labelled_graph(
+    g: Graph, files: FeatureFiles, options: TableOptions, labels: str, column: str | None
+) -> tuple[Graph, Table | None, Named]:
+    """The graph with its features and labels. The labels' column is never a feature."""
+    if any(is_one_file(path, labels) for path in files.paths):
+        name = read_listed(labels, g.ids, column, options.side).column or column
+        if name is None and Path(labels).suffix != ".content":
+            raise click.UsageError("the labels are among the features; name theirs with --column")
+        options = replace(options, exclude=[*options.excluded, *filter(None, [name])])
+    g, x = files.join(g, options)
+    listed = read_listed(labels, g.ids, column, options.side)
+    with about(labels):
+        y, classes = label_tables.for_nodes(listed, g.ids, options.side)
+    if x is not None and listed.column in x.names:
+        raise ValueError(f"the features hold the labels' column; pass --exclude {listed.column}")
+    known = np.count_nonzero(y.any(axis=1) if y.ndim == 2 else y >= 0)
+    say(f"{labels}: {known:,} labelled nodes, {len(classes):,} classes")
+    return g, x, Named(y, classes)
+
+
+def is_one_file(first: str, second: str) -> bool:
+    """Whether two paths name the same file."""
+    return Path(first).is_file() and Path(second).is_file() and Path(first).samefile(second)
 
 
 def numbers_of(ids: Array, g: Graph) -> Array:

@@ -129,6 +129,8 @@ def embed(
     estimator = ready(
         registry.load_model(load_model) if load_model else make_model(**model), device, threads
     )
+    if (kind := type(estimator).__name__) not in registry.EMBEDDINGS:
+        raise ValueError(f"{load_model}: this file holds a {kind}, which does not embed")
     if checkpoint and "distributed" not in estimator.run_only:
         raise click.UsageError("--checkpoint belongs to --model gralsp and --model mlgcl")
     fitting: dict[str, Any] = {"checkpoint": checkpoint} if checkpoint else {}

@@ -24,17 +24,12 @@ from graphgait.tables import labels as label_tables
 from graphgait.tables import selection
 from graphgait.tables.table import as_matrix, describe
 
-label_options = common.options(
-    click.option("--labels", metavar="FILE", help="A table of ids and labels."),
-    click.option("--column", help="The labels' column, by name or number from 0; -1 is the last."),
-)
-
 
 def _read_labelled(
     path: str, options: TableOptions, labels: str, column: str | None
 ) -> tuple[Array, Matrix, Array, Array]:
     """The ids, rows, labels and classes. The labels' column is never among the rows'."""
-    is_one_file = Path(path).is_file() and Path(labels).is_file() and Path(path).samefile(labels)
+    is_one_file = common.is_one_file(path, labels)
     if is_one_file and column is not None:
         options = dataclasses.replace(options, exclude=[*options.excluded, column])
     table = read_table(path, options)
@@ -55,7 +50,7 @@ def _read_labelled(
 
 @click.command()
 @click.argument("path", metavar="INPUT")
-@label_options
+@common.label_options
 @click.option(
     "--split",
     "splits",
@@ -132,7 +127,7 @@ def evaluate(
 @click.command()
 @click.argument("path", metavar="INPUT")
 @common.output_option(".png, .svg or .pdf.")
-@label_options
+@common.label_options
 @click.option("--method", type=click.Choice(["pca", "tsne"]), default="pca")
 @click.option("--node", metavar="ID", help="Draw this node's most characteristic anonymous walks.")
 @click.option("--length", default=6, help="Nodes in each of those walks.")

@@ -15,10 +15,11 @@ from graphgait._core import checks, threads
 from graphgait._core import ids as node_ids
 from graphgait._core.checks import Array, Matrix
 from graphgait.evaluation.scores import Scores, collect
-from graphgait.evaluation.splits import Split, as_labels, checked_split, labelled, random_splits
+from graphgait.evaluation.splits import Split, chosen_splits
 from graphgait.tables import joining
 from graphgait.tables.selection import as_table
 from graphgait.tables.table import Table, as_matrix
+from graphgait.tables.targets import as_labels
 
 #: The probe's inverse regularisation strengths, for rows of unit mean square norm.
 PROBE_CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
@@ -59,8 +60,37 @@ class _Probe:
                 scores[:, column] = np.inf if has[0] else -np.inf
             else:
                 scores[:, column] = model.set_params(C=c).fit(known, has).decision_function(unknown)
-        ranks = (-scores).argsort(axis=1, kind="stable").argsort(axis=1)
-        return ranks < self.y[nodes].sum(axis=1, keepdims=True)
+        return best_classes(scores, self.y[nodes])
+
+
+def best_classes(scores: Array, truth: Array) -> Array:
+    """Each row's best class; where nodes have several, as many of its best as it truly has."""
+    if truth.ndim == 1:
+        return scores.argmax(axis=1)
+    ranks = (-scores).argsort(axis=1, kind="stable").argsort(axis=1)
+    return ranks < truth.sum(axis=1, keepdims=True)
+
+
+def class_metrics(truth: Array, predicted: Array) -> dict[str, float]:
+    """Accuracy, micro-F1 and macro-F1."""
+    scores = {"accuracy": metrics.accuracy_score(truth, predicted)}
+    for average in ("micro", "macro"):
+        scores[f"{average}_f1"] = metrics.f1_score(
+            truth, predicted, average=average, zero_division=0
+        )
+    return scores
+
+
+def majority_accuracy(y: Array, split: Split) -> float:
+    """That of always naming the commonest training class."""
+    classes, sizes = np.unique(y[split.train], return_counts=True)
+    return float(np.mean(y[split.test] == classes[sizes.argmax()]))
+
+
+def rarer_class(y: Array) -> int | None:
+    """The rarer of exactly two classes."""
+    classes, sizes = np.unique(y[y >= 0], return_counts=True)
+    return int(classes[::-1][sizes[::-1].argmin()]) if y.ndim == 1 and len(classes) == 2 else None
 
 
 def _best_strength(on_val: Sequence[float]) -> float:
@@ -71,8 +101,7 @@ def _best_strength(on_val: Sequence[float]) -> float:
 
 def _ranking_scores(z: Matrix, y: Array, split: Split, inner: Split) -> dict[str, float]:
     """For two classes: how well the rarer is ranked first, which accuracy does not tell."""
-    classes, sizes = np.unique(y[y >= 0], return_counts=True)
-    is_rare, model = y == classes[::-1][sizes[::-1].argmin()], _logistic()
+    is_rare, model = y == rarer_class(y), _logistic()
 
     def ranked(train: Array, nodes: Array, c: float, metric: Any) -> float:
         if not (np.ptp(1 * is_rare[train]) and np.ptp(1 * is_rare[nodes])):
@@ -100,17 +129,11 @@ def _score_split(z: Matrix, y: Array, split: Split) -> dict[str, float]:
     probe = _Probe(y)
     on_val = [f1(inner.val, probe.predict(z, inner.train, c, inner.val), "micro") for c in PROBE_CS]
     predicted = _Probe(y).predict(z, split.train, _best_strength(on_val), split.test)
-    scores = {
-        "accuracy": metrics.accuracy_score(y[split.test], predicted),
-        "micro_f1": f1(split.test, predicted, "micro"),
-        "macro_f1": f1(split.test, predicted, "macro"),
-        "validation_micro_f1": max(on_val),
-    }
+    scores = class_metrics(y[split.test], predicted) | {"validation_micro_f1": max(on_val)}
     if y.ndim == 1:
-        classes, sizes = np.unique(y[split.train], return_counts=True)
-        scores["majority_accuracy"] = np.mean(y[split.test] == classes[sizes.argmax()])
-        if len(np.unique(y[y >= 0])) == 2:
-            scores |= _ranking_scores(z, y, split, inner)
+        scores["majority_accuracy"] = majority_accuracy(y, split)
+    if rarer_class(y) is not None:
+        scores |= _ranking_scores(z, y, split, inner)
     return scores
 
 
@@ -152,13 +175,7 @@ def node_classification(
     )
     if z.shape[0] != len(y):
         raise ValueError(f"there are {z.shape[0]} embeddings but {len(y)} labels")
-    if splits is None:
-        splits = random_splits(y, train, val, runs, seed)
-        protocol = f"{runs} random {train:.0%}/{val:.0%}/{1 - train - val:.0%} split(s)"
-    else:
-        splits = [splits] if isinstance(splits, Split) else splits
-        protocol = f"{len(splits)} given split(s)"
-    checked = [checked_split(split, labelled(y)) for split in splits]
+    checked, protocol = chosen_splits(y, splits, train, val, runs, seed)
     protocol += ", logistic regression tuned on "
     protocol += "the validation nodes" if len(checked[0].val) else "a fifth of the training nodes"
     protocol += ", true number of labels given" if y.ndim == 2 else ""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,6 +15,7 @@ class Scores:
     Args:
         protocol: The splits and the probe, in words.
         runs: For each metric, its value in each run.
+        baselines: The scores of simple methods on the same splits, by name.
 
     Example:
         >>> print(gg.evaluation.Scores("by hand", {"accuracy": [0.7, 0.9]}))
@@ -24,6 +25,7 @@ class Scores:
 
     protocol: str
     runs: dict[str, list[float]]
+    baselines: dict[str, Scores] = field(default_factory=dict)
 
     def mean(self, metric: str) -> float:
         """The mean over the runs.
@@ -49,12 +51,21 @@ class Scores:
         """
         return float(np.std(self.runs[metric]))
 
+    def _shown(self, metric: str) -> str:
+        if metric not in self.runs:
+            return "-"
+        spread = f" +/- {self.std(metric):.4f}" if len(self.runs[metric]) > 1 else ""
+        return f"{self.mean(metric):.4f}{spread}"
+
     def __str__(self) -> str:
-        lines = [
-            f"{name}: {self.mean(name):.4f}"
-            + (f" +/- {self.std(name):.4f}" if len(runs) > 1 else "")
-            for name, runs in self.runs.items()
-        ]
+        columns = [[f"{name}:" for name in self.runs], list(map(self._shown, self.runs))]
+        if self.baselines:
+            columns = [["", *columns[0]], ["model", *columns[1]]]
+            columns += [[name, *map(b._shown, self.runs)] for name, b in self.baselines.items()]
+            columns = [
+                [cell.ljust(max(map(len, cells)) + 1) for cell in cells] for cells in columns
+            ]
+        lines = (" ".join(row).rstrip() for row in zip(*columns, strict=True))
         return "\n".join([*lines, f"protocol: {self.protocol}"])
 
 
@@ -62,3 +73,11 @@ def collect(protocol: str, runs: Sequence[dict[str, float]]) -> Scores:
     """From each run's metrics, without those that some run leaves undefined."""
     values = {name: [float(run[name]) for run in runs] for name in runs[0]}
     return Scores(protocol, {name: v for name, v in values.items() if not np.isnan(v).any()})
+
+
+def compared(
+    protocol: str, model: Sequence[dict[str, float]], baselines: dict[str, list[dict[str, float]]]
+) -> Scores:
+    """A model's runs beside those of some baselines."""
+    others = {name: collect(protocol, runs) for name, runs in baselines.items()}
+    return Scores(protocol, collect(protocol, model).runs, others)

@@ -8,11 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphgait._core import checks
-from graphgait._core import ids as node_ids
 from graphgait._core.checks import Array
-from graphgait.tables import joining, labels
-from graphgait.tables.frames import Frame
-from graphgait.tables.selection import frame_ids
+from graphgait.tables.targets import as_labels
 
 
 class Split(NamedTuple):
@@ -44,36 +41,6 @@ def labelled(y: Array) -> Array:
         [True, False, True]
     """
     return np.asarray(y.any(axis=1) if y.ndim == 2 else y >= 0)
-
-
-def _of_frame(y: Any, ids: Array | None) -> Array:
-    frame = Frame(y)
-    ids_at, owners = frame_ids(frame, None, ids) if len(frame.names) > 1 else (None, None)
-    owners = frame.index.row_ids(0) if owners is None and frame.index else owners
-    ids = labels.ids_in_order(owners, ids, len(frame))
-    columns = [c for c in range(len(frame.names)) if c != ids_at]
-    is_numeric = not any(map(frame.is_text, columns))
-    if is_numeric and (len(columns) == 1 or all(set(frame.cells(c)) <= {0, 1} for c in columns)):
-        values = np.array([frame.cells(column) for column in columns], np.float64).T
-        rows = (
-            np.arange(len(values))
-            if owners is None
-            else node_ids.find(ids, joining.keys_among(owners, ids, None))
-        )
-        return np.where(rows[:, None] < 0, -1 if len(columns) == 1 else 0, values[rows])
-    return labels.for_nodes(labels.of_frame(y, ids), ids)[0]
-
-
-def as_labels(y: Any, ids: Array | None = None) -> Array:
-    """Class numbers, or a boolean matrix. Labels that have ids are joined to `ids`."""
-    if checks.is_frame(y) or checks.is_instance(y, "pandas", "Series"):
-        y = _of_frame(y, ids)
-    y = y.toarray() if checks.is_sparse(y) else checks.to_numpy(y)
-    if y.ndim == 2 and y.shape[1] > 1:
-        return y != 0
-    if y.dtype.kind in "iuf":
-        return checks.integers("y", np.nan_to_num(y.reshape(-1), nan=-1))
-    return np.unique(y.reshape(-1), return_inverse=True)[1]
 
 
 def random_splits(
@@ -114,3 +81,21 @@ def checked_split(split: Sequence[Any], known: Array) -> Split:
     if len(np.unique(np.concatenate(parts))) < sum(map(len, parts)):
         raise ValueError("a node appears twice in the split, so test labels could leak")
     return Split(*parts)
+
+
+def chosen_splits(
+    y: Array,
+    given: Split | Sequence[Split] | None,
+    train: float,
+    val: float,
+    runs: int,
+    seed: int | None,
+) -> tuple[list[Split], str]:
+    """The given splits or random ones, checked; and their description."""
+    if given is None:
+        given = random_splits(y, train, val, runs, seed)
+        protocol = f"{runs} random {train:.0%}/{val:.0%}/{1 - train - val:.0%} split(s)"
+    else:
+        given = [given] if isinstance(given, Split) else given
+        protocol = f"{len(given)} given split(s)"
+    return [checked_split(split, labelled(y)) for split in given], protocol

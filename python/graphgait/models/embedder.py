@@ -11,14 +11,10 @@ import numpy as np
 from graphgait._core import checks
 from graphgait._core.checks import Array
 from graphgait.graph import Graph, GraphLike
-from graphgait.models.embedding import Embedding, Fit, Learned
-from graphgait.parts import PARTS, Inputs, Mix, weights
-from graphgait.tables.preparation import Preparation, is_informative
+from graphgait.models.embedding import Embedding, Fit, Learned, prepared
+from graphgait.parts import PARTS, Mix, weights
+from graphgait.tables.preparation import is_informative
 from graphgait.tables.table import Table
-
-MAX_DIM = 512
-#: Without features, more columns than this add mostly noise.
-FEATURELESS_DIM = 256
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -88,30 +84,21 @@ class Embedder(Embedding):
 
     def _fit(self, g: Graph, table: Table | None) -> Fit:
         rng, names = self._rng(1), self._part_names()
-        inputs, preparation, measures = Inputs(g), None, {}
         needing = [name for name in names if PARTS[name].uses_features]
-        if needing and table is not None and is_informative(table):
-            preparation = Preparation.fit(table, max(self.dim or 0, MAX_DIM), rng)
-            inputs.x = preparation.transform(table)
-            inputs.count_variances = preparation.variances if preparation.is_mostly_counts else None
-            found = weights.measure(inputs, rng)
-            plan, measures = (
-                weights.with_features(found, g.num_nodes, preparation.width),
-                found._asdict(),
-            )
-        elif needing and self.parts is not None:
+        if needing and self.parts is not None and not is_informative(table):
             raise ValueError(f"the part {needing[0]!r} needs features that vary")
-        else:
-            plan = weights.without_features(inputs.steps, self.dim or FEATURELESS_DIM, rng)
+        inputs, preparation, plan, measures = weights.planned(
+            g, table if needing else None, self.dim, rng
+        )
         plan = {kind: planned for kind, planned in plan.items() if kind.name in names}
-        width = self.dim or (FEATURELESS_DIM if preparation is None else MAX_DIM)
+        width = self.dim or (weights.FEATURELESS_DIM if preparation is None else weights.MAX_DIM)
         mix, rows = Mix.fit(inputs, plan, width, rng, pad=self.dim is not None)
         return Mixed(preparation=preparation, mix=mix, measures=measures), rows
 
     def _transform(self, g: Graph, table: Table | None) -> Array:
         ignores_features = self.parts is not None and self.state_.preparation is None
         return self.state_.mix.transform(
-            g, None if ignores_features else self.state_.prepared(table)
+            g, None if ignores_features else prepared(self.state_.preparation, table)
         )
 
 

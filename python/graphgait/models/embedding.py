@@ -31,15 +31,14 @@ class Learned(Record):
     #: The rotation that brings its rows near an earlier model's, if it was aligned to one.
     alignment: Projection | None = None
 
-    def prepared(self, table: Table | None) -> Array | None:
-        """The features as the model reads them."""
-        if self.preparation is not None:
-            return self.preparation.transform(table)
-        if is_informative(table):
-            raise ValueError(
-                "this model was fitted without features, so it cannot use x; fit again"
-            )
-        return None
+
+def prepared(preparation: Preparation | None, table: Table | None) -> Array | None:
+    """The features as a model with this preparation reads them."""
+    if preparation is not None:
+        return preparation.transform(table)
+    if is_informative(table):
+        raise ValueError("this model was fitted without features, so it cannot use x; fit again")
+    return None
 
 
 #: A fit's state, and the function that gives the fitted graph's rows.

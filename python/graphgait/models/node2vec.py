@@ -54,6 +54,7 @@ class Node2Vec(Embedding):
         verbose: Whether to show progress on standard error.
 
     Attributes:
+        feature_names_: Always empty.
         seed_: The seed that was used.
 
     Example:

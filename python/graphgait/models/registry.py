@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 class Entry(NamedTuple):
     """Where a model is defined."""
 
-    #: Its module, under `graphgait.models`.
+    #: Its module, under `graphgait`.
     module: str
     #: The command's name for it.
     option: str
@@ -25,19 +25,21 @@ class Entry(NamedTuple):
 
 #: By the name of the class, which is also that in stored files.
 EMBEDDINGS = {
-    "Embedder": Entry("embedder", "default"),
-    "Node2Vec": Entry("node2vec", "node2vec"),
-    "GraLSP": Entry("neural.gralsp", "gralsp"),
-    "MLGCL": Entry("neural.mlgcl", "mlgcl"),
+    "Embedder": Entry("models.embedder", "default"),
+    "Node2Vec": Entry("models.node2vec", "node2vec"),
+    "GraLSP": Entry("models.neural.gralsp", "gralsp"),
+    "MLGCL": Entry("models.neural.mlgcl", "mlgcl"),
 }
-MODELS = EMBEDDINGS
+MODELS = EMBEDDINGS | {
+    "NodeClassifier": Entry("tasks.classify.classifier", "classify"),
+}
 
 
 def model_class(name: str) -> type[Estimator]:
     """The class of this name."""
     if name not in MODELS:
         raise ValueError(f"there is no model called {name!r}; upgrade graphgait")
-    return getattr(importlib.import_module(f"graphgait.models.{MODELS[name].module}"), name)
+    return getattr(importlib.import_module(f"graphgait.{MODELS[name].module}"), name)
 
 
 def load_model(path: StrPath, device: str = "auto") -> Estimator:

@@ -11,7 +11,7 @@ import numpy as np
 from graphgait._core.checks import Array
 from graphgait.graph import Graph
 from graphgait.graph.adjacency import Weighting
-from graphgait.models.embedding import Learned
+from graphgait.models.embedding import Learned, prepared
 from graphgait.parts import Inputs, Mix, weights
 from graphgait.tables.preparation import Preparation, is_informative
 from graphgait.tables.table import Table
@@ -63,7 +63,7 @@ class Trained(Learned):
 
     def inputs(self, g: Graph, table: Table | None) -> Array:
         """The rows that the module reads."""
-        x = self.prepared(table)
+        x = prepared(self.preparation, table)
         if x is not None:
             return x
         assert self.derived is not None

@@ -89,6 +89,10 @@ class Part(Record, ABC):
         """The block's columns."""
 
 
+#: Each part's weight and width.
+Plan = dict[type[Part], tuple[float, int]]
+
+
 def sample_of(block: Array) -> Array:
     """Evenly spaced rows, in float32. The step is prime, so as not to meet a period in the ids."""
     n = len(block)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from graphgait._core.records import Record
 from graphgait.graph import Graph
 from graphgait.graph.adjacency import Weighting
 from graphgait.graph.anchor import Anchor
-from graphgait.parts.base import Inputs, Part, sample_of
+from graphgait.parts.base import Inputs, Part, Plan, sample_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,49 +38,50 @@ class Mix(Record):
         self.require(fits, "the parts' widths")
 
     @classmethod
-    def fit(
-        cls,
-        inputs: Inputs,
-        plan: Mapping[type[Part], tuple[float, int]],
-        width: int,
-        rng: np.random.Generator,
-        pad: bool,
-    ) -> tuple[Mix, Callable[[], Array]]:
-        """The mix, and the function that gives its rows.
-
-        `plan` has each part's weight and width. Without `pad`, the result may be narrower than
-        `width`.
-        """
-        n = inputs.graph.num_nodes
-        inputs.known = np.arange(n)
-        anchor = (
-            Anchor.fit(inputs.steps.graph, rng) if any(kind.is_anchored for kind in plan) else None
-        )
+    def side_by_side(
+        cls, inputs: Inputs, plan: Plan, rng: np.random.Generator
+    ) -> tuple[Mix, Sequence[Array]]:
+        """The mix that keeps all columns, and its parts' blocks."""
+        inputs.known = np.arange(inputs.graph.num_nodes)
+        is_anchored = any(kind.is_anchored for kind in plan)
+        anchor = Anchor.fit(inputs.steps.graph, rng) if is_anchored else None
         kinds = progress.bar("parts", plan, unit="part")
         parts, blocks = zip(*(kind.fit(inputs, plan[kind][1], rng) for kind in kinds), strict=True)
         weights = tuple(weight for weight, _ in plan.values())
         total = sum(part.width for part in parts)
-        mix = cls(
-            parts, weights, inputs.weighting, anchor, max(width, total) if pad else total, None
-        )
-        if total > width:
-            sample = linalg.side_by_side(list(map(sample_of, blocks)), weights, slice(None))
+        return cls(parts, weights, inputs.weighting, anchor, total, None), blocks
+
+    @classmethod
+    def fit(
+        cls, inputs: Inputs, plan: Plan, width: int, rng: np.random.Generator, pad: bool
+    ) -> tuple[Mix, Callable[[], Array]]:
+        """The mix, and the function that gives its rows. Without `pad` it may be narrower than
+        `width`."""
+        mix, blocks = cls.side_by_side(inputs, plan, rng)
+        if mix.width > width:
+            sample = linalg.side_by_side(list(map(sample_of, blocks)), mix.weights, slice(None))
             mean, _, axes = linalg.principal_axes(sample, width, rng)
-            mix = replace(
-                mix, width=width if pad else axes.shape[1], projection=Projection(mean, axes)
-            )
+            mix = replace(mix, width=axes.shape[1], projection=Projection(mean, axes))
+        if pad:
+            mix = replace(mix, width=width)
         return mix, lambda: mix.join(blocks)
 
-    def transform(self, g: Graph, x: Array | None) -> Array:
-        """The rows of any graph with prepared features; without them, of the fitted one grown."""
+    def inputs(self, g: Graph, x: Array | None) -> Inputs:
+        """Those of any graph with prepared features; without them, of the fitted one grown."""
         inputs = Inputs(g, x, self.weighting)
         if self.anchor is not None:
             has_features = any(part.uses_features for part in self.parts)
             find = self.anchor.find if has_features else self.anchor.require_grown
             inputs.known = find(inputs.steps.graph)
-        return self.join(
-            [part.transform(inputs) for part in progress.bar("parts", self.parts, unit="part")]
-        )
+        return inputs
+
+    def blocks(self, inputs: Inputs) -> list[Array]:
+        """Each part's."""
+        return [part.transform(inputs) for part in progress.bar("parts", self.parts, unit="part")]
+
+    def transform(self, g: Graph, x: Array | None) -> Array:
+        """The rows of a graph, which is as for `inputs`."""
+        return self.join(self.blocks(self.inputs(g, x)))
 
     def join(self, blocks: Sequence[Array]) -> Array:
         """The parts' blocks as one float32 matrix."""

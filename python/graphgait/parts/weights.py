@@ -12,20 +12,24 @@ import numpy as np
 
 from graphgait._core.checks import Array
 from graphgait._core.linalg import widened
+from graphgait.graph import Graph
 from graphgait.graph.adjacency import Steps
 from graphgait.parts.adjacency import AdjacencyRows
-from graphgait.parts.base import SAMPLE_ROWS, Inputs, Part
+from graphgait.parts.base import SAMPLE_ROWS, Inputs, Part, Plan
 from graphgait.parts.community import Community
 from graphgait.parts.features import OwnFeatures
 from graphgait.parts.neighbourhood import Neighbourhood
 from graphgait.parts.position import Position
 from graphgait.parts.role import Role
+from graphgait.tables.preparation import Preparation, is_informative
+from graphgait.tables.table import Table
 from graphgait.walks import WalkPlan
 
-#: Each part's weight and width.
-Plan = dict[type[Part], tuple[float, int]]
 #: The principal components in which agreement is measured. Later ones are mostly noise.
 LEADING = 16
+MAX_DIM = 512
+#: Without features, more columns than this add mostly noise.
+FEATURELESS_DIM = 256
 
 
 class Measures(NamedTuple):
@@ -145,6 +149,33 @@ def without_features(steps: Steps, dim: int, rng: np.random.Generator) -> Plan:
         AdjacencyRows: (0.35, int(np.clip(dim // 4, 1, 64))),
         Role: (0.3 + smallness * _between(0.2, 1, formless), 0),
     }
+
+
+def prepared_inputs(
+    g: Graph, table: Table | None, width: int, rng: np.random.Generator
+) -> tuple[Inputs, Preparation | None]:
+    """The inputs of a fit, with at most `width` columns of features, and how those were made."""
+    if table is None or not is_informative(table):
+        return Inputs(g), None
+    preparation = Preparation.fit(table, width, rng)
+    variances = preparation.variances if preparation.is_mostly_counts else None
+    return Inputs(g, preparation.transform(table), count_variances=variances), preparation
+
+
+def planned(
+    g: Graph, table: Table | None, dim: int | None, rng: np.random.Generator
+) -> tuple[Inputs, Preparation | None, Plan, dict[str, float]]:
+    """As `prepared_inputs`, with the plan for embeddings of this width and what was measured."""
+    inputs, preparation = prepared_inputs(g, table, max(dim or 0, MAX_DIM), rng)
+    if preparation is None:
+        return inputs, None, without_features(inputs.steps, dim or FEATURELESS_DIM, rng), {}
+    found = measure(inputs, rng)
+    return (
+        inputs,
+        preparation,
+        with_features(found, g.num_nodes, preparation.width),
+        found._asdict(),
+    )
 
 
 def for_encoders(dim: int) -> Plan:

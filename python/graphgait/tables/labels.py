@@ -122,15 +122,8 @@ def _classes(labels: Array) -> tuple[Array, Array]:
     return classes, of_level[codes]
 
 
-def for_nodes(listed: Listed, ids: Array, side: str | None = None) -> tuple[Array, Array]:
-    """Each node's class number or -1, and the classes' names.
-
-    If any node has several labels, the first is a boolean matrix of nodes by classes instead.
-    """
-    if listed.owners is None and len(listed.labels) != len(ids):
-        raise ValueError(f"there are {len(listed.labels)} labels for {len(ids)} nodes")
-    owners = ids if listed.owners is None else joining.keys_among(listed.owners, ids, side)
-    places = node_ids.find(owners, ids)
+def check_owners(owners: Array, places: Array, ids: Array) -> None:
+    """Speaks up about labelled ids that are not nodes, which have the place -1."""
     if (places < 0).all():
         raise ValueError(
             f"none of the labelled ids is a node: they start {owners[:3].tolist()}, and the "
@@ -141,6 +134,18 @@ def for_nodes(listed: Listed, ids: Array, side: str | None = None) -> tuple[Arra
         warn(
             f"{len(unknown):,} label(s) skipped, as their ids are not nodes: {listing(unknown, 3)}"
         )
+
+
+def for_nodes(listed: Listed, ids: Array, side: str | None = None) -> tuple[Array, Array]:
+    """Each node's class number or -1, and the classes' names.
+
+    If any node has several labels, the first is a boolean matrix of nodes by classes instead.
+    """
+    if listed.owners is None and len(listed.labels) != len(ids):
+        raise ValueError(f"there are {len(listed.labels)} labels for {len(ids)} nodes")
+    owners = ids if listed.owners is None else joining.keys_among(listed.owners, ids, side)
+    places = node_ids.find(owners, ids)
+    check_owners(owners, places, ids)
     classes, numbers = _classes(listed.labels[places >= 0])
     places, numbers = places[places >= 0][numbers >= 0], numbers[numbers >= 0]
     if not len(places):

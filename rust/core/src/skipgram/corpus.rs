@@ -101,14 +101,18 @@ impl<'a> Corpus<'a> {
     /// The given walks, in which a visit to a node is kept with the chance that `keep` has for it.
     pub(super) fn piece(&self, walks: Range<usize>, keep: &[f32]) -> Result<Piece> {
         let mut stream = Stream::new(!self.walker.law.seed, walks.start as u64);
-        let mut is_kept = |node: &&u32| {
-            let chance = keep.get(**node as usize).map_or(1.0, |&chance| f64::from(chance));
-            chance >= 1.0 || stream.unit() < chance
-        };
         let mut text = Vec::with_capacity(walks.len() * (self.walker.law.length + 1));
         self.walks(walks.clone(), |walk| {
             let start = text.len();
-            text.extend(walk.iter().filter(&mut is_kept));
+            text.extend_from_slice(walk);
+            if !keep.is_empty() {
+                let mut end = start;
+                for &node in walk {
+                    text[end] = node;
+                    end += usize::from(stream.unit() < f64::from(keep[node as usize]));
+                }
+                text.truncate(end);
+            }
             match text.len() - start {
                 0 | 1 => text.truncate(start),
                 _ => text.push(NONE),

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::Settings;
 use super::copies::Copies;
 use super::matrices::{Changes, Matrices};
-use super::update::{MOST_OTHERS, POOL, Step};
+use super::update::{Centre, MOST_OTHERS, POOL, Step};
 use crate::NONE;
 use crate::graph::AliasTable;
 use crate::lanes::{LANES, Lanes};
@@ -41,29 +41,31 @@ impl Shared<'_> {
 
 /// How much one step takes on. A large step would overshoot, so the sizes follow the rate.
 struct Limits {
-    /// The most contexts in a step.
-    contexts: usize,
-    /// For each number of contexts, the negatives to draw and the weight of each.
+    /// The most places in a step.
+    places: usize,
+    /// For each number of contexts, the negatives to draw, and each one's weight for one context.
     negatives: [(usize, f32); MOST_OTHERS],
 }
 
 impl Limits {
     #[expect(clippy::cast_possible_truncation, reason = "the casts round down and saturate")]
     fn new(rate: f32, per_context: usize) -> Self {
-        // At the default rate: 20 contexts, and negatives that stand for 6 draws each.
-        let (contexts, weight) = ((0.5 / rate) as usize, ((0.15 / rate) as usize).clamp(1, 15));
-        let fitting = (MOST_OTHERS - 1) * weight / (weight + per_context);
+        // At the default rate: 22 places, and negatives that stand for 7 draws each.
+        let (places, weight) = ((0.55 / rate) as usize, ((0.18 / rate) as usize).clamp(1, 15));
+        let places = places
+            .min((MOST_OTHERS - 1) * weight / (weight + per_context) + 1)
+            .clamp(1, MOST_OTHERS - 2);
         let negatives = from_fn(|contexts| {
-            let draws = contexts * per_context;
-            let count = draws.div_ceil(weight).min(MOST_OTHERS - 1 - contexts);
-            (count, draws as f32 / count as f32)
+            let count =
+                (contexts * per_context).div_ceil(weight).clamp(1, MOST_OTHERS - 1 - places);
+            (count, per_context as f32 / count as f32)
         });
-        Self { contexts: contexts.min(fitting).max(1), negatives }
+        Self { places, negatives }
     }
 }
 
 /// A place in the text that is trained as a centre.
-struct Centre {
+struct Visit {
     /// Its private input row.
     row: u32,
     /// Where it is in [`Workspace::outputs`], and where its walk is.
@@ -73,11 +75,28 @@ struct Centre {
     needed: usize,
 }
 
+impl Visit {
+    /// The places of its window.
+    #[inline(always)]
+    fn window(&self, reach: usize) -> Range<usize> {
+        self.place.saturating_sub(reach).max(self.walk.start)
+            ..self.walk.end.min(self.place + reach + 1)
+    }
+
+    /// A bit for each of `places` that is its context.
+    #[inline(always)]
+    fn contexts(&self, reach: usize, places: &Range<usize>) -> u32 {
+        let below = |place: usize| (1 << place.saturating_sub(places.start).min(places.len())) - 1;
+        let window = self.window(reach);
+        (below(window.end) - below(window.start)) - (below(self.place + 1) - below(self.place))
+    }
+}
+
 /// One thread's space for its tasks.
 #[derive(Default)]
 pub(super) struct Workspace {
     copies: Copies,
-    centres: Vec<Centre>,
+    centres: Vec<Visit>,
     /// The private output row of each place that the centres can reach, and then some padding.
     outputs: Vec<u32>,
 }
@@ -102,32 +121,45 @@ impl Workspace {
 
         // SAFETY: the caller's promise.
         unsafe { self.copies.load(pool_rows, matrices) };
-        let mut step = Step::new(self.copies.add_mean::<L>(&pool), &pool);
-        let (window, lines) = (shared.settings.window, self.copies.lines());
-        let limits = Limits::new(task.rate, shared.settings.negatives);
+        let mean = self.copies.add_mean::<L>(&pool);
+        let mut step = Step::new(mean, &pool, task.rate, self.copies.lines());
+        let (window, limits) =
+            (shared.settings.window, Limits::new(task.rate, shared.settings.negatives));
         let negatives: [u32; POOL + MOST_OTHERS] = from_fn(|i| pool[i % POOL]);
         let (mut used, mut reach) = (0, 1 + stream.below(window));
-        let mut products = [L::splat(0.0); MOST_OTHERS];
-        for centre in &self.centres {
+        let mut products = [[L::splat(0.0); MOST_OTHERS]; 2];
+        let neighbours = self.centres.chunk_by(|a, b| a.walk == b.walk && a.place + 1 == b.place);
+        for pair in neighbours.flat_map(|run| run.chunks(2)) {
+            let (first, last) = (&pair[0], &pair[pair.len() - 1]);
             // SAFETY: as above.
-            unsafe { self.copies.load(centre.needed, matrices) };
+            unsafe { self.copies.load(last.needed, matrices) };
             // As in word2vec, windows of all sizes make near contexts count more.
             reach = select(reach == window, 1, reach + 1);
-            // The contexts are numbered as if the centre were not in the text.
-            let mut first = centre.place.saturating_sub(reach).max(centre.walk.start);
-            let end = (centre.place + reach).min(centre.walk.end - 1);
-            while first < end {
-                let contexts = (end - first).min(limits.contexts);
-                let before = centre.place.saturating_sub(first).min(contexts);
-                let (count, weight) = limits.negatives[contexts];
-                let lists = [
-                    (&self.outputs[first..], before),
-                    (&self.outputs[first + before + 1..], contexts - before),
-                    (&negatives[used % POOL..], count),
+            let (mut start, end) = (first.window(reach).start, last.window(reach).end);
+            while start < end {
+                let places = start..end.min(start + limits.places);
+                // A centre that is alone gets a partner without contexts.
+                let contexts = [
+                    first.contexts(reach, &places),
+                    last.contexts(reach, &places) * u32::from(pair.len() == 2),
                 ];
-                step.choose(centre.row, lists, weight);
-                step.take(self.copies.rows(), lines, task.rate, &mut products);
-                (first, used) = (first + contexts, used + count);
+                let counts = contexts.map(u32::count_ones);
+                let (count, weight) = limits.negatives[counts[0].max(counts[1]) as usize];
+                let centre = |i: usize, row| Centre {
+                    row,
+                    contexts: contexts[i],
+                    weight: weight * counts[i] as f32,
+                };
+                step.choose(
+                    (&self.outputs[start..], places.len()),
+                    (&negatives[used % POOL..], count),
+                );
+                step.take(
+                    [centre(0, first.row), centre(1, last.row)],
+                    self.copies.rows(),
+                    &mut products,
+                );
+                (start, used) = (places.end, used + count);
             }
         }
         self.copies.spread_mean::<L>(&pool);
@@ -155,7 +187,7 @@ impl Workspace {
                 }
                 if shared.moves(nodes[i]) {
                     let row = copies.input(outputs[place]);
-                    centres.push(Centre { row, place, walk: walk.clone(), needed: copies.len() });
+                    centres.push(Visit { row, place, walk: walk.clone(), needed: copies.len() });
                 }
             }
             start += nodes.len() + 1;

@@ -1,0 +1,68 @@
+"""The command that predicts classes."""
+
+from __future__ import annotations
+
+import click
+
+from graphgait._core.atomic import check_writable
+from graphgait.cli import common
+from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
+from graphgait.cli.messages import is_quiet, say
+from graphgait.io.answers import ANSWER_FORMATS, classes_writer
+from graphgait.io.output import check_format
+
+
+@click.command()
+@click.argument("edges")
+@common.output_option(".csv or .parquet: id, class and confidence.")
+@common.label_options
+@click.option("--probabilities", is_flag=True, help="Also write every class's probability.")
+@common.feature_options
+@common.table_options
+@common.seed_option
+@common.threads_option
+@click.option("--save-model", metavar="FILE", help="Also store the fitted model.")
+@click.option("--load-model", metavar="FILE", help="Classify with a stored model and its labels.")
+@common.graph_options
+def classify(
+    edges: str,
+    output: str,
+    labels: str | None,
+    column: str | None,
+    probabilities: bool,
+    seed: int | None,
+    threads: int | None,
+    save_model: str | None,
+    load_model: str | None,
+    feature_files: FeatureFiles,
+    graph_file: GraphFile,
+    table_file: TableFile,
+) -> None:
+    """Predict every node's class from some nodes' labels."""
+    from graphgait.tasks.classify import report
+    from graphgait.tasks.classify.classifier import NodeClassifier
+
+    if (labels is None) == (load_model is None):
+        raise click.UsageError("give either --labels, to learn from, or --load-model")
+    inputs = [edges, labels, *feature_files.paths, load_model, graph_file.nodes, table_file.ids]
+    common.protect([output, save_model], inputs)
+    check_format(output, ANSWER_FORMATS)
+    if save_model:
+        check_writable(save_model)
+    model = NodeClassifier.load(load_model) if load_model else NodeClassifier(seed=seed)
+    model.set_params(verbose=not is_quiet(), num_threads=threads).check_parameters()
+    g, options = graph_file.load(edges), table_file.options(graph_file.comments)
+    if labels is None:
+        g, x = feature_files.join(g, options)
+        write = classes_writer(output, g.ids, model.classes_, probabilities)
+        chances = model.predict_proba(g, x)
+    else:
+        g, x, y = common.labelled_graph(g, feature_files, options, labels, column)
+        write = classes_writer(output, g.ids, y.classes, probabilities)
+        chances = model.fit(g, x, y=y).predict_proba()
+    write(chances, report.chosen(chances, model.is_multilabel_))
+    if save_model:
+        model.save(save_model)
+    say("cross-validated " + ", ".join(f"{k} {v:.3f}" for k, v in model.estimate_.items()))
+    say("relies on " + ", ".join(f"{k} {v:.0%}" for k, v in model.reliance_.items() if v))
+    say(f"{output}: the classes of {g.num_nodes:,} nodes, seed {model.seed_}")

@@ -1,0 +1,104 @@
+"""`NodeClassifier` beside the simple methods that a user would try first."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn import metrics
+
+from graphgait._core import threads
+from graphgait._core.checks import Array
+from graphgait.evaluation import classes
+from graphgait.evaluation.scores import Scores, compared
+from graphgait.evaluation.splits import Split, chosen_splits
+from graphgait.graph import Graph, GraphLike
+from graphgait.graph.adjacency import Adjacency, Weighting, propagate
+from graphgait.models.embedder import embed
+from graphgait.models.embedding import graph_and_table
+from graphgait.tables.preparation import Preparation, is_informative
+from graphgait.tables.targets import as_labels, as_targets
+from graphgait.tasks.classify.classifier import NodeClassifier
+
+
+def label_propagation(g: Graph, known: Array) -> tuple[Array, Array]:
+    """The classes, and each node's share of each after 30 steps with α = 0.9 (Zhou et al. 2003)."""
+    y = as_targets(known, g.ids)
+    seeds = np.zeros((g.num_nodes, len(y.classes)), np.float32)
+    seeds[y.nodes] = y.matrix
+    step = Adjacency(g.to_undirected(), Weighting(), loops=False)
+    heard = propagate(step, seeds, [0.9**hops for hops in range(31)])
+    heard += np.float32(1e-20) * y.matrix.mean(axis=0)  # the commonest class, where none is heard
+    return y.classes, heard / heard.sum(axis=1, keepdims=True)
+
+
+def _scores(names: Array, chances: Array, y: Array, split: Split) -> dict[str, float]:
+    truth, chances = y[split.test], chances[split.test]
+    best = classes.best_classes(chances, truth)
+    scores = classes.class_metrics(truth, best if y.ndim == 2 else names[best])
+    if y.ndim == 1:
+        scores["majority_accuracy"] = classes.majority_accuracy(y, split)
+    if (rare := classes.rarer_class(y)) is not None:
+        is_rare, own = truth == rare, chances[:, names.tolist().index(rare)]
+        has_both = 0 < is_rare.mean() < 1
+        scores["roc_auc"] = metrics.roc_auc_score(is_rare, own) if has_both else np.nan
+        scores["average_precision"] = (
+            metrics.average_precision_score(is_rare, own) if has_both else np.nan
+        )
+    return scores
+
+
+def score_classifier(
+    g: GraphLike,
+    x: Any = None,
+    *,
+    y: Any,
+    splits: Split | Sequence[Split] | None = None,
+    train: float = 0.8,
+    val: float = 0.0,
+    runs: int = 3,
+    seed: int | None = 0,
+    num_threads: int | None = None,
+) -> Scores:
+    """Scores `NodeClassifier`, with label propagation and probes on `embed` and on the raw features
+    as `baselines`. Each method learns from a split's training and validation labels together.
+
+    Args:
+        g, x, y: As for `NodeClassifier.fit`.
+        splits, train, val, runs, seed: As for `node_classification`.
+        num_threads: By default all cores.
+
+    Example:
+        >>> g, x, y = gg.synthetic.planted_partition(200, 1500, classes=2, homophily=0.95)
+        >>> list(gg.evaluation.score_classifier(g, x, y=y, runs=1).baselines)
+        ['label propagation', 'embed', 'raw features']
+    """
+    graph, table = graph_and_table(g, x)
+    y = as_labels(y, graph.ids)
+    if len(y) != graph.num_nodes:
+        raise ValueError(f"there are {len(y):,} labels for {graph.num_nodes:,} nodes")
+    chosen, protocol = chosen_splits(y, splits, train, val, runs, seed)
+    chosen = [Split(np.concatenate(split[:2]), split.val[:0], split.test) for split in chosen]
+    own, spread = [], []
+    with threads.using(num_threads), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The number of unique classes")
+        for split in chosen:
+            known = np.full_like(y, False if y.ndim == 2 else -1)
+            known[split.train] = y[split.train]
+            model = NodeClassifier(seed=seed).fit(graph, table, y=known)
+            own.append(_scores(model.classes_, model.predict_proba(), y, split))
+            spread.append(_scores(*label_propagation(graph, known), y, split))
+        rows = {"embed": embed(graph, table, seed=seed)}
+        if table is not None and is_informative(table):
+            rows["raw features"] = Preparation.fit(table, 512, np.random.default_rng(0)).transform(
+                table
+            )
+    protocol += ", training and validation labels given to every method"
+    protocol += ", true number of labels given" if y.ndim == 2 else ""
+    scores = compared(protocol, own, {"label propagation": spread})
+    scores.baselines.update(
+        {name: classes.node_classification(z, y, chosen) for name, z in rows.items()}
+    )
+    return scores

@@ -1,0 +1,1 @@
+"""From a graph to answers: the nodes' classes, and the likely links."""

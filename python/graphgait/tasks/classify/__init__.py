@@ -1,0 +1,1 @@
+"""Node classification: `evidence` makes class scores, and a `judge` weighs them."""

@@ -1,0 +1,163 @@
+"""From the evidence to probabilities: a weight for each source, and then a network's correction.
+
+There is one judge for each fold, which has not seen that fold. So each label is predicted once by
+a judge that does not know it, which gives the estimate. For other nodes all judges vote.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy import optimize, special
+
+from graphgait._core import threads
+from graphgait._core.checks import Array
+from graphgait._core.records import Record
+from graphgait.tasks.network import Network, Scaling, Trainer
+
+#: A few weights need no more rows than this.
+WEIGHED_ROWS = 4000
+#: Training ends after this many passes in a row that gain less than a share of the loss.
+PATIENCE, LEAST_GAIN, MOST_PASSES = 3, 0.002, 60
+
+
+def chances(logits: Array, multilabel: bool) -> Array:
+    """Each class's probability."""
+    return special.expit(logits) if multilabel else special.softmax(logits, axis=1)
+
+
+def _loss(logits: Array, targets: Array, multilabel: bool) -> float:
+    """The sum of the rows' cross-entropies."""
+    if multilabel:
+        whole = np.logaddexp(logits, 0)
+    else:
+        top = logits.max(axis=1, keepdims=True)
+        whole = top + np.log(np.exp(logits - top).sum(axis=1, keepdims=True))
+    return float(whole.sum(dtype=np.float64) - (logits * targets).sum(dtype=np.float64))
+
+
+def _weigh(evidence: Array, targets: Array, multilabel: bool) -> tuple[Array, Array]:
+    """The sources' weights, which are not negative, and the classes' biases.
+
+    With few labels they stay near a default that trusts the first source alone.
+    """
+    rows, sources, classes = evidence.shape
+    means = evidence.mean(axis=0)
+    sizes = np.sqrt(np.square(evidence - means).mean(axis=(0, 2))).clip(min=0.02)
+    if multilabel:
+        base = special.logit((targets.sum(axis=0) + 0.5) / (rows + 1))
+    else:  # the sources themselves tell how common each class is
+        base, means[:] = np.zeros(classes), means.mean(axis=1, keepdims=True)
+    table = ((evidence - means) / sizes[:, None]).transpose(1, 0, 2).reshape(sources, -1)
+    default = np.concatenate([[1.5], np.zeros(sources - 1), base])
+    firmness = np.concatenate([[2], np.full(sources - 1, 8), np.full(classes, 10)])
+
+    def objective(values: Array) -> tuple[float, Array]:
+        weights, bias = np.split(values.astype(np.float32), [sources])
+        logits, pull = (
+            (weights @ table).reshape(rows, classes) + bias,
+            firmness * (values - default),
+        )
+        slope = chances(logits, multilabel) - targets
+        loss = _loss(logits, targets, multilabel) + pull @ (values - default) / 2
+        return loss / rows, (
+            np.concatenate([table @ slope.ravel(), slope.sum(axis=0)]) + pull
+        ) / rows
+
+    bounds = [(0, None)] * sources + [(None, None)] * classes
+    options = {"maxiter": 40, "ftol": 1e-5}
+    found = optimize.minimize(
+        objective, default, method="L-BFGS-B", jac=True, bounds=bounds, options=options
+    ).x
+    weights = found[:sources] / sizes
+    return weights.astype(np.float32), (found[sources:] - weights @ means).astype(np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class Judge(Record):
+    """One fold's."""
+
+    weights: Array
+    bias: Array
+    network: Network | None = None
+
+    def logits(self, evidence: Array, inputs: Array) -> Array:
+        """From the evidence, and from the network's inputs."""
+        logits = self.weights @ evidence + self.bias
+        return logits if self.network is None else logits + self.network(inputs)
+
+
+@dataclass(frozen=True, eq=False)
+class Jury(Record):
+    """All folds' judges."""
+
+    judges: tuple[Judge, ...]
+    scaling: Scaling
+    multilabel: bool
+
+    def __post_init__(self) -> None:
+        self.require(len(self.judges) > 0, "the number of judges")
+
+    def __call__(self, evidence: Array, context: Array) -> Array:
+        """The probabilities. `context` has more columns for the networks to read."""
+        inputs = self.scaling(_flat(evidence, context))
+        votes = [chances(judge.logits(evidence, inputs), self.multilabel) for judge in self.judges]
+        return np.mean(votes, axis=0)
+
+
+def _flat(evidence: Array, context: Array) -> Array:
+    return np.hstack([evidence.reshape(len(evidence), -1), context])
+
+
+def fit_jury(
+    evidence: Array,
+    context: Array,
+    targets: Array,
+    folds: Array,
+    multilabel: bool,
+    rng: np.random.Generator,
+) -> tuple[Jury, Array]:
+    """The jury, and each row's probabilities from the judge that has not seen it."""
+    targets, count = targets.astype(np.float32), folds.max() + 1
+    flat = _flat(evidence, context)
+    scaling = Scaling.fit(flat)
+    inputs = scaling(flat)
+    del flat
+    seen = [np.flatnonzero(folds != fold) for fold in range(count)]
+    unseen = [np.flatnonzero(folds == fold) for fold in range(count)]
+
+    def weighed(rows: Array) -> Judge:
+        rows = rows[:WEIGHED_ROWS]
+        return Judge(*_weigh(evidence[rows], targets[rows], multilabel))
+
+    def slope(logits: Array, targets: Array) -> Array:
+        return chances(logits, multilabel) - targets
+
+    def held_out(judges: list[Judge]) -> Array:
+        logits = np.empty_like(targets)
+        for judge, rows in zip(judges, unseen, strict=True):
+            logits[rows] = judge.logits(evidence[rows], inputs[rows])
+        return logits
+
+    best = threads.each(weighed, seen)
+    trainers = [
+        Trainer(inputs, judge.logits(evidence, inputs), targets, slope, own)
+        for judge, own in zip(best, rng.spawn(count), strict=True)
+    ]
+
+    def trained(fold: int) -> Judge:
+        trainers[fold].train(seen[fold], batch=256, rate=0.003, decay=1)
+        return replace(best[fold], network=trainers[fold].network())
+
+    # The networks train while the held-out labels gain from it, which may be not at all.
+    least, stale = _loss(held_out(best), targets, multilabel), 0
+    for _ in range(MOST_PASSES):
+        judges = threads.each(trained, range(count))
+        loss = _loss(held_out(judges), targets, multilabel)
+        stale = 0 if loss < least * (1 - LEAST_GAIN) else stale + 1
+        if loss < least:
+            best, least = judges, loss
+        if stale == PATIENCE:
+            break
+    return Jury(tuple(best), scaling, multilabel), chances(held_out(best), multilabel)
