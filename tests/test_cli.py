@@ -193,6 +193,11 @@ def test_the_exported_cora_runs_through_the_command(run, data):
         ("patterns edges.csv -o old.csv --length 13", "from 1 to 12"),
         ("knn x.csv -k 150 -o old.csv", "less than the number of rows"),
         ("evaluate x.csv", "--labels"),
+        ("classify edges.csv -o old.csv", "either --labels"),
+        ("classify edges.csv --labels y.txt -o y.txt", "would be overwritten"),
+        ("classify edges.csv --labels y.txt -o z.npy", "extension"),
+        ("classify edges.csv --labels times.txt -o old.csv", "none of the labelled ids"),
+        ("evaluate edges.csv --classify --labels y.txt --dim 3", "no options of a model"),
         ("info .", "Is a directory"),
     ],
 )

@@ -269,6 +269,7 @@ z = gg.embed(gg.knn_graph(x, 3), x, dim=4)
 gg.Node2Vec(dim=4, walks_per_node=1).fit(g)
 assert "sklearn" not in sys.modules
 gg.evaluation.node_classification(z, np.arange(4000) % 3, runs=1)
+gg.NodeClassifier().fit(gg.knn_graph(x, 3), y=np.arange(4000) % 3)
 gg.load_model(sys.argv[1] + "/stored/Embedder-counts-v1.ggm")
 import platform
 for machine, remedy in (("arm64", "'train' extra"), ("x86_64", "Intel Macs")):

@@ -35,3 +35,10 @@ def test_a_two_sided_graph_keeps_its_sides():
 def test_node2vec_gives_its_stored_rows():
     z = gg.load_model(STORED / "Node2Vec-v2.ggm").transform(inputs("bare")[0])
     np.testing.assert_array_equal(z, np.load(STORED / "Node2Vec-v2.npy"))
+
+
+def test_a_classifier_gives_its_stored_probabilities():
+    model = gg.load_model(STORED / "NodeClassifier-v2.ggm")
+    expected = np.load(STORED / "NodeClassifier-v2.npy")
+    np.testing.assert_array_equal(model.predict_proba(), expected)
+    np.testing.assert_allclose(model.predict_proba(*inputs("table")), expected, atol=5e-3)

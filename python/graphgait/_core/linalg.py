@@ -122,11 +122,12 @@ def leading_eigenpairs(
 
 
 def principal_axes(
-    x: Matrix | list[Matrix], count: int, rng: np.random.Generator
+    x: Matrix | list[Matrix], count: int, rng: np.random.Generator, rounds: int = 3
 ) -> tuple[Array, Array, Array]:
     """The mean row, and the variances and axes of up to `count` principal components.
 
-    A list is a matrix's blocks of columns, some dense and some sparse.
+    A list is a matrix's blocks of columns, some dense and some sparse. A wide or sparse one takes
+    `rounds` of subspace iteration.
     """
     blocks = x if isinstance(x, list) else [x]
     n, width = blocks[0].shape[0], sum(block.shape[1] for block in blocks)
@@ -142,7 +143,7 @@ def principal_axes(
             centred = scores - mean @ v
             return np.vstack([times(centred) for times in backward]) / np.float32(n)
 
-        variances, axes = leading_eigenpairs(covariance, width, count, 3, rng)
+        variances, axes = leading_eigenpairs(covariance, width, count, rounds, rng)
     else:
         centred = np.hstack(blocks)
         centred -= mean

@@ -22,6 +22,8 @@ class Record:
     kinds: ClassVar[dict[str, type[Record]]] = {}
 
     def __init_subclass__(cls) -> None:
+        if Record.kinds.get(cls.__name__, cls).__module__ != cls.__module__:
+            raise TypeError(f"files could not tell two records called {cls.__name__} apart")
         Record.kinds[cls.__name__] = cls
 
     def require_shapes(self, **shapes: tuple[int | None, ...]) -> None:

@@ -60,7 +60,8 @@ def _read_labelled(
 )
 @click.option("--train", default=0.8, help="The training share of a random split.")
 @click.option("--val", default=0.0, help="Its validation share.")
-@click.option("--runs", type=int, help="Random splits. [default: 10; for --links, 1]")
+@click.option("--runs", type=int, help="Random splits. [default: 10; --classify 3, --links 1]")
+@click.option("--classify", is_flag=True, help="Score the classifier beside simple baselines.")
 @click.option("--links", is_flag=True, help="Score link prediction.")
 @click.option("--hold-out", default=0.1, help="The share of edges held out for --links.")
 @click.option("--seed", default=0)
@@ -75,6 +76,7 @@ def evaluate(
     train: float,
     val: float,
     runs: int | None,
+    classify: bool,
     links: bool,
     hold_out: float,
     seed: int,
@@ -88,20 +90,26 @@ def evaluate(
 ) -> None:
     """Score node classification from embeddings and --labels.
 
-    With --links, INPUT is a graph instead: edges are held out, the model is fitted on the rest,
-    and the held-out edges are ranked against non-edges.
+    With --classify, INPUT is a graph instead, and `classify` is scored. With --links it is a graph
+    too: edges are held out, the model is fitted on the rest, and they are ranked against non-edges.
     """
     if links == (labels is not None):
         raise click.UsageError("give either --labels, for node classification, or --links")
-    if not links and (feature_files.paths or model["model"]):
+    if classify and (links or any(value not in (None, ()) for value in model.values())):
+        raise click.UsageError("--classify takes --labels, and no options of a model")
+    if not (links or classify) and (feature_files.paths or model["model"]):
         raise click.UsageError(
-            "--features and --model belong to --links; INPUT is already embedded"
+            "--features and --model belong to --classify or --links; INPUT is already embedded"
         )
     from graphgait import evaluation
 
+    def given(ids: Array) -> list[evaluation.Split] | None:
+        return [evaluation.Split(*read_split(s, ids, table_file.side)) for s in splits] or None
+
+    options = table_file.options(graph_file.comments)
     if labels is None:
         estimator = ready(make_model(**model, seed=seed), device, threads)
-        g, x = feature_files.join(graph_file.load(path), table_file.options(graph_file.comments))
+        g, x = feature_files.join(graph_file.load(path), options)
         scores = evaluation.link_prediction(
             lambda rest: estimator.fit_transform(rest, x),
             g,
@@ -109,17 +117,27 @@ def evaluate(
             runs=1 if runs is None else runs,
             seed=seed,
         )
-    else:
-        ids, z, y, classes = _read_labelled(
-            path, table_file.options(graph_file.comments), labels, column
+    elif classify:
+        g, x, named = common.labelled_graph(
+            graph_file.load(path), feature_files, options, labels, column
         )
+        scores = evaluation.score_classifier(
+            g,
+            x,
+            y=named.y,
+            splits=given(g.ids),
+            train=train,
+            val=val,
+            runs=3 if runs is None else runs,
+            seed=seed,
+            num_threads=threads,
+        )
+    else:
+        ids, z, y, classes = _read_labelled(path, options, labels, column)
         known = np.count_nonzero(evaluation.labelled(y))
         say(f"{labels}: {known:,} labelled nodes, {len(classes):,} classes")
-        given = [
-            evaluation.Split(*read_split(split, ids, table_file.side)) for split in splits
-        ] or None
         scores = evaluation.node_classification(
-            z, y, given, train=train, val=val, runs=10 if runs is None else runs, seed=seed
+            z, y, given(ids), train=train, val=val, runs=10 if runs is None else runs, seed=seed
         )
     click.echo(json.dumps(dataclasses.asdict(scores)) if as_json else scores)
 

@@ -30,6 +30,8 @@ class Inputs:
     known: Array | None = None
     #: While fitting on count features: each principal component's share of the variance.
     count_variances: Array | None = None
+    #: While fitting: the most regions that positions tell apart.
+    regions: int = 1024
 
     @property
     def features(self) -> Array:

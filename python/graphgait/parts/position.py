@@ -84,7 +84,7 @@ class Position(Part):
     @classmethod
     def fit(cls, inputs: Inputs, width: int, rng: np.random.Generator) -> tuple[Self, Array]:
         steps, n = inputs.steps, inputs.graph.num_nodes
-        affordable = int(np.clip(2**27 // n // 32 * 32, 256, 1024))
+        affordable = int(np.clip(2**27 // n // 32 * 32, 256, inputs.regions))
         regions = _regions(steps, max(affordable, width), rng)
         volumes = np.bincount(regions + 1, steps.degrees)[1:]
         odds = steps.degrees.sum(dtype=np.float64) / np.where(volumes > 1e-20, volumes, np.inf)

@@ -6,6 +6,7 @@ since no probe could recover what it held.
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -152,21 +153,26 @@ def without_features(steps: Steps, dim: int, rng: np.random.Generator) -> Plan:
 
 
 def prepared_inputs(
-    g: Graph, table: Table | None, width: int, rng: np.random.Generator
+    g: Graph, table: Table | None, width: int, rng: np.random.Generator, quick: bool = False
 ) -> tuple[Inputs, Preparation | None]:
-    """The inputs of a fit, with at most `width` columns of features, and how those were made."""
+    """The inputs of a fit, with at most `width` columns of features, and how those were made.
+
+    A model that goes on to learn from labels can be `quick`: it needs the features' main subspace
+    but not its exact axes, and beside the neighbours' labels and features, coarser positions.
+    """
     if table is None or not is_informative(table):
         return Inputs(g), None
-    preparation = Preparation.fit(table, width, rng)
+    preparation = Preparation.fit(table, width, rng, rounds=2 if quick else 3)
     variances = preparation.variances if preparation.is_mostly_counts else None
-    return Inputs(g, preparation.transform(table), count_variances=variances), preparation
+    inputs = Inputs(g, preparation.transform(table), count_variances=variances)
+    return replace(inputs, regions=512) if quick else inputs, preparation
 
 
 def planned(
-    g: Graph, table: Table | None, dim: int | None, rng: np.random.Generator
+    g: Graph, table: Table | None, dim: int | None, rng: np.random.Generator, quick: bool = False
 ) -> tuple[Inputs, Preparation | None, Plan, dict[str, float]]:
     """As `prepared_inputs`, with the plan for embeddings of this width and what was measured."""
-    inputs, preparation = prepared_inputs(g, table, max(dim or 0, MAX_DIM), rng)
+    inputs, preparation = prepared_inputs(g, table, max(dim or 0, MAX_DIM), rng, quick)
     if preparation is None:
         return inputs, None, without_features(inputs.steps, dim or FEATURELESS_DIM, rng), {}
     found = measure(inputs, rng)

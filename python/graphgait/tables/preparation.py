@@ -104,7 +104,9 @@ class Preparation(Record):
         return [*self.names, *(column.name for column in self.categories)]
 
     @classmethod
-    def fit(cls, table: Table, components: int | None, rng: np.random.Generator) -> Preparation:
+    def fit(
+        cls, table: Table, components: int | None, rng: np.random.Generator, rounds: int = 3
+    ) -> Preparation:
         """With `components=None`, plain numbers stay as they are and nothing is reduced."""
         sample = table
         if len(table) > SAMPLE_ROWS:
@@ -132,12 +134,14 @@ class Preparation(Record):
             values = np.hstack(blocks) if blocks else np.zeros((1, 0))
             scaling, marked = Scaling.fit(values), np.flatnonzero(np.isnan(values).any(axis=0))
         whole = cls(names, num_numbers, categories, dense, offsets, scaling, marked, counts)
-        return whole if components is None else whole.reduced(sample, components, rng)
+        return whole if components is None else whole.reduced(sample, components, rng, rounds)
 
-    def reduced(self, sample: Table, components: int, rng: np.random.Generator) -> Preparation:
+    def reduced(
+        self, sample: Table, components: int, rng: np.random.Generator, rounds: int = 3
+    ) -> Preparation:
         """This preparation, followed by the sample's principal components."""
         rows = self._blocks(*self._matched(sample), slice(None))
-        mean, variances, axes = linalg.principal_axes(rows, components, rng)
+        mean, variances, axes = linalg.principal_axes(rows, components, rng, rounds)
         total = variances.sum() or np.float32(1)
         projection = Projection(mean, axes / np.sqrt(total))
         return replace(self, projection=projection, variances=variances / total)

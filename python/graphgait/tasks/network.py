@@ -19,7 +19,7 @@ Slope = Callable[[Array, Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
-class Scaling(Record):
+class StandardScores(Record):
     """Standard scores, fenced so that an odd row cannot go far beyond those that were seen."""
 
     centre: Array
@@ -30,7 +30,7 @@ class Scaling(Record):
         self.require_shapes(centre=(None,), scale=self.centre.shape)
 
     @classmethod
-    def fit(cls, x: Array) -> Scaling:
+    def fit(cls, x: Array) -> StandardScores:
         """For these rows. A constant column becomes 0."""
         centre, spread = x.mean(axis=0, dtype=np.float64), x.std(axis=0, dtype=np.float64)
         scale = 1 / np.where(spread > 1e-6, spread, np.inf)

@@ -200,7 +200,7 @@ def _held_out_evidence(
 
 
 def _fit(g: Graph, table: Table | None, y: Targets, rng: np.random.Generator) -> Classified:
-    inputs, preparation, plan, _ = weights.planned(g, table, None, rng)
+    inputs, preparation, plan, _ = weights.planned(g, table, None, rng, quick=True)
     mix, blocks = Mix.side_by_side(inputs, plan, rng)
     joined, (y, folds) = Joined(blocks, mix.weights), _shuffled_folds(y, rng)
     views = [

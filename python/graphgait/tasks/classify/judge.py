@@ -14,12 +14,12 @@ from scipy import optimize, special
 from graphgait._core import threads
 from graphgait._core.checks import Array
 from graphgait._core.records import Record
-from graphgait.tasks.network import Network, Scaling, Trainer
+from graphgait.tasks.network import Network, StandardScores, Trainer
 
 #: A few weights need no more rows than this.
 WEIGHED_ROWS = 4000
 #: Training ends after this many passes in a row that gain less than a share of the loss.
-PATIENCE, LEAST_GAIN, MOST_PASSES = 3, 0.002, 60
+PATIENCE, LEAST_GAIN, MOST_PASSES = 2, 0.004, 60
 
 
 def chances(logits: Array, multilabel: bool) -> Array:
@@ -93,7 +93,7 @@ class Jury(Record):
     """All folds' judges."""
 
     judges: tuple[Judge, ...]
-    scaling: Scaling
+    scaling: StandardScores
     multilabel: bool
 
     def __post_init__(self) -> None:
@@ -121,7 +121,7 @@ def fit_jury(
     """The jury, and each row's probabilities from the judge that has not seen it."""
     targets, count = targets.astype(np.float32), folds.max() + 1
     flat = _flat(evidence, context)
-    scaling = Scaling.fit(flat)
+    scaling = StandardScores.fit(flat)
     inputs = scaling(flat)
     del flat
     seen = [np.flatnonzero(folds != fold) for fold in range(count)]
@@ -147,7 +147,7 @@ def fit_jury(
     ]
 
     def trained(fold: int) -> Judge:
-        trainers[fold].train(seen[fold], batch=256, rate=0.003, decay=1)
+        trainers[fold].train(seen[fold], batch=max(len(folds) // 50, 256), rate=0.004, decay=1)
         return replace(best[fold], network=trainers[fold].network())
 
     # The networks train while the held-out labels gain from it, which may be not at all.
