@@ -45,15 +45,16 @@ def test_two_labels_a_class_suffice(x):
 def test_a_labels_own_value_never_reaches_its_evidence(g, monkeypatch):
     """With folds and strengths held fixed, changing one label changes only other nodes' rows."""
     seen, real = [], classifier.fit_jury
-    monkeypatch.setattr(classifier, "_shuffled_folds", lambda y, _: (y, np.arange(200) % 5))
+    monkeypatch.setattr(classifier, "_dealt", lambda rows, count: np.arange(len(rows)) % count)
     monkeypatch.setattr(ridge, "_strength", lambda *_: 1.0)
-    monkeypatch.setattr(classifier, "fit_jury", lambda *a: (seen.append(a[0]), real(*a))[1])
+    monkeypatch.setattr(classifier, "fit_jury", lambda *a: (seen.append(a), real(*a))[1])
     spreading, changed = classifier.Spreading.fit, first(200)
     monkeypatch.setattr(classifier.Spreading, "fit", lambda inputs, _: spreading(inputs, np.eye(3)))
     changed[7] = (Y[7] + 1) % 3
     fit(g, X, first(200)), fit(g, X, changed)
-    np.testing.assert_allclose(seen[0][7], seen[1][7], atol=1e-5)
-    assert np.abs(seen[0][6] - seen[1][6]).max() > 1e-3
+    (row,) = np.flatnonzero((seen[0][2] != seen[1][2]).any(axis=1))
+    moves = np.abs(seen[0][0] - seen[1][0]).max(axis=(1, 2))
+    assert moves[row] < 1e-4 < 1e-3 < np.median(moves)
 
 
 @pytest.mark.parametrize("directed", [False, True])
@@ -195,7 +196,7 @@ def test_the_ridges_are_those_of_scikit_learn(monkeypatch):
         np.eye(3)[Y],
         np.arange(300) % 5,
     )
-    found = ridge.fit_ridges(joined, np.arange(300), targets, folds)
+    found = ridge.fit_ridges(joined, np.arange(300), targets, folds, 5)
     for fold, ridges in enumerate(found):
         rows, own = joined[:], targets[folds != fold]
         for fitted, span in zip(ridges, [slice(None), *joined.spans], strict=True):

@@ -21,12 +21,13 @@ from graphgait.tables.targets import Targets, as_targets
 from graphgait.tasks.classify import report
 from graphgait.tasks.classify.evidence import Around, Spreading, View
 from graphgait.tasks.classify.judge import fit_jury
-from graphgait.tasks.classify.ridge import Joined, fit_ridges
+from graphgait.tasks.classify.ridge import Joined, fit_ridges, self_trained
 from graphgait.tasks.classify.verdict import Verdict
 
-FOLDS = 5
+#: Evidence is made with a tenth of the labels hidden, and a judge is spared a fifth.
+FOLDS, JUDGES = 10, 5
 #: The jury learns from at most this many labelled nodes, and this many nodes times classes.
-JURY_ROWS, JURY_CELLS = 40_000, 1_500_000
+JURY_ROWS, JURY_CELLS = 15_000, 600_000
 #: Several folds' labels travel together, up to this many columns.
 SPREAD_COLUMNS = 128
 #: Beside the evidence, the jury reads this many of each part's leading columns.
@@ -173,13 +174,11 @@ class NodeClassifier(Estimator):
         self.state_.require(width == self.state_.mix.width, "the ridges' width")
 
 
-def _shuffled_folds(y: Targets, rng: np.random.Generator) -> tuple[Targets, Array]:
-    """The labels in a random order, and in that order their folds, which share classes evenly."""
-    order = rng.permutation(len(y.nodes))
-    y = y._replace(nodes=y.nodes[order], matrix=y.matrix[order])
-    folds = np.empty(len(order), np.int64)
-    folds[np.argsort(y.matrix.argmax(axis=1), kind="stable")] = np.arange(len(order)) % FOLDS
-    return y, folds
+def _dealt(targets: Array, count: int) -> Array:
+    """Each row's fold, of `count` that share each class evenly."""
+    folds = np.empty(len(targets), np.int64)
+    folds[np.argsort(targets.argmax(axis=1), kind="stable")] = np.arange(len(targets)) % count
+    return folds
 
 
 def _held_out_evidence(
@@ -202,24 +201,34 @@ def _held_out_evidence(
 def _fit(g: Graph, table: Table | None, y: Targets, rng: np.random.Generator) -> Classified:
     inputs, preparation, plan, _ = weights.planned(g, table, None, rng, quick=True)
     mix, blocks = Mix.side_by_side(inputs, plan, rng)
-    joined, (y, folds) = Joined(blocks, mix.weights), _shuffled_folds(y, rng)
+    joined, order = Joined(blocks, mix.weights), rng.permutation(len(y.nodes))
+    y = y._replace(nodes=y.nodes[order], matrix=y.matrix[order])
+    folds = _dealt(y.matrix, FOLDS)
+    # The first folds are enough for the jury. The others are never hidden.
+    wanted = min(JURY_ROWS, max(JURY_CELLS // len(y.classes), 100))
+    by_fold = [np.flatnonzero(folds == fold)[:wanted] for fold in range(folds.max() + 1)]
+    by_fold = by_fold[: -(-wanted // len(by_fold[0]))]
+    ridges = fit_ridges(joined, y.nodes, y.matrix, folds.clip(max=len(by_fold)), len(by_fold))
+    students = self_trained(joined, [own[0] for own in ridges], rng)
+    shown = [*(folds != fold for fold in range(len(by_fold))), folds >= 0]
     views = [
-        View(y.nodes[folds != fold], y.matrix[folds != fold], ridges)
-        for fold, ridges in enumerate(fit_ridges(joined, y.nodes, y.matrix, folds))
+        View(y.nodes[rows], y.matrix[rows], (own[0], student, *own[1:]))
+        for rows, own, student in zip(shown, ridges, students, strict=True)
     ]
-    judged = folds[: min(JURY_ROWS, max(JURY_CELLS // len(y.classes), 100))]
-    by_fold = [np.flatnonzero(judged == fold) for fold in range(len(views) - 1)]
     spreading = Spreading.fit(inputs, y.matrix)
     pieces, around = _held_out_evidence(
         inputs, joined, spreading, views, [y.nodes[rows] for rows in by_fold]
     )
-    evidence = np.concatenate(pieces)[np.argsort(np.concatenate(by_fold))]
+    rows = np.concatenate(by_fold)
+    evidence, judged = np.concatenate(pieces)[np.argsort(rows)], np.sort(rows)
 
     spans = {part.name: span for part, span in zip(mix.parts, joined.spans, strict=True)}
     context = np.concatenate([np.r_[span][: CONTEXT.get(name, 0)] for name, span in spans.items()])
-    nodes, targets = y.nodes[: len(judged)], y.matrix[: len(judged)]
+    nodes, targets = y.nodes[judged], y.matrix[judged]
     seen = linalg.by_blocks(len(nodes), len(context), lambda rows: joined[nodes[rows]][:, context])
-    jury, held_out = fit_jury(evidence, seen, targets, judged, y.is_multilabel, rng)
+    jury, held_out = fit_jury(
+        evidence, seen, targets, _dealt(targets, JUDGES), y.is_multilabel, rng
+    )
 
     verdict = Verdict(views[-1], spreading, context, jury)
     sample = rng.choice(g.num_nodes, min(g.num_nodes, 1000), replace=False)

@@ -25,7 +25,7 @@ class View(Record):
     nodes: Array
     #: For each of the nodes, 1 for each of its classes and 0 for the others.
     targets: Array
-    #: The first reads all parts.
+    #: The first two read all parts: one fitted to the labels, and one to its guesses.
     ridges: tuple[Ridge, ...]
 
     def __post_init__(self) -> None:

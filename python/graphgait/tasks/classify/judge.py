@@ -1,6 +1,6 @@
 """From the evidence to probabilities: a weight for each source, and then a network's correction.
 
-There is one judge for each fold, which has not seen that fold. So each label is predicted once by
+The labels are cut in five, and each judge has not seen one part. So each label is predicted once by
 a judge that does not know it, which gives the estimate. For other nodes all judges vote.
 """
 
@@ -40,7 +40,7 @@ def _loss(logits: Array, targets: Array, multilabel: bool) -> float:
 def _weigh(evidence: Array, targets: Array, multilabel: bool) -> tuple[Array, Array]:
     """The sources' weights, which are not negative, and the classes' biases.
 
-    With few labels they stay near a default that trusts the first source alone.
+    With few labels they stay near a default that trusts the first two sources alone.
     """
     rows, sources, classes = evidence.shape
     means = evidence.mean(axis=0)
@@ -50,8 +50,8 @@ def _weigh(evidence: Array, targets: Array, multilabel: bool) -> tuple[Array, Ar
     else:  # the sources themselves tell how common each class is
         base, means[:] = np.zeros(classes), means.mean(axis=1, keepdims=True)
     table = ((evidence - means) / sizes[:, None]).transpose(1, 0, 2).reshape(sources, -1)
-    default = np.concatenate([[1.5], np.zeros(sources - 1), base])
-    firmness = np.concatenate([[2], np.full(sources - 1, 8), np.full(classes, 10)])
+    default = np.concatenate([[0.75, 0.75], np.zeros(sources - 2), base])
+    firmness = np.concatenate([[6, 6], np.full(sources - 2, 8), np.full(classes, 10)])
 
     def objective(values: Array) -> tuple[float, Array]:
         weights, bias = np.split(values.astype(np.float32), [sources])
@@ -76,7 +76,7 @@ def _weigh(evidence: Array, targets: Array, multilabel: bool) -> tuple[Array, Ar
 
 @dataclass(frozen=True, eq=False)
 class Judge(Record):
-    """One fold's."""
+    """One way to weigh the evidence."""
 
     weights: Array
     bias: Array
@@ -90,7 +90,7 @@ class Judge(Record):
 
 @dataclass(frozen=True, eq=False)
 class Jury(Record):
-    """All folds' judges."""
+    """All judges."""
 
     judges: tuple[Judge, ...]
     scaling: StandardScores

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import special
+from scipy.linalg import cho_factor, cho_solve
 
-from graphgait._core import linalg, threads
+from graphgait._core import checks, linalg, threads
 from graphgait._core.checks import Array
 from graphgait._core.records import Record
 
@@ -110,11 +112,10 @@ def _strength(all_rows: _Moments, span: slice, x: Array, y: Array) -> float:
 
 
 def fit_ridges(
-    joined: Joined, nodes: Array, targets: Array, folds: Array
+    joined: Joined, nodes: Array, targets: Array, folds: Array, count: int
 ) -> list[tuple[Ridge, ...]]:
-    """A ridge for all parts together, and one for each: without each fold, and then with all.
-
-    The labelled `nodes` must be in random order.
+    """A ridge for all parts together, and one for each: without each of the first `count` folds,
+    and then with all. The labelled `nodes` must be in random order.
     """
     judged = joined[nodes[:JUDGED_ROWS]]
     centre = judged.mean(axis=0)  # sums about a near centre lose little to rounding
@@ -135,7 +136,7 @@ def fit_ridges(
     def ridge(rows: _Moments, span: slice, strength: float) -> Ridge:
         mean, gram, cross = rows.centred(span)
         gram[np.diag_indices_from(gram)] += strength
-        weights = np.linalg.solve(gram, cross)
+        weights = cho_solve(cho_factor(gram, overwrite_a=True, check_finite=False), cross)
         bias = -(mean + centre[span]) @ weights
         return Ridge(span.start, weights.astype(np.float32), bias.astype(np.float32))
 
@@ -143,4 +144,22 @@ def fit_ridges(
         rows = all_rows if hidden is None else all_rows.plus(hidden, -1)
         return tuple(ridge(rows, *pair) for pair in zip(spans, strengths, strict=True))
 
-    return threads.each(without, [*by_fold, None])
+    return threads.each(without, [*by_fold[:count], None])
+
+
+def self_trained(
+    joined: Joined, teachers: Sequence[Ridge], rng: np.random.Generator
+) -> list[Ridge]:
+    """For each teacher, a strong ridge that is fitted to its sharpened guesses on a sample of all
+    nodes. A few labels then point to the middle of a cluster, and not to their own place in it."""
+    count = len(joined.blocks[0])
+    rows = joined[np.sort(rng.choice(count, min(count, JUDGED_ROWS), replace=False))]
+    scores = [teacher(rows) for teacher in teachers]
+    guesses = np.hstack([special.softmax(6 * s / (s.std() + 1e-9), axis=1) for s in scores])
+    mean = rows.mean(axis=0)
+    rows -= mean
+    gram = linalg.inner(rows, rows)
+    gram[np.diag_indices_from(gram)] += 15 * np.trace(gram) / len(rows) + 1e-9
+    weights = np.linalg.solve(gram, linalg.inner(rows, guesses - guesses.mean(axis=0)))
+    each = (checks.clean(own, np.float32) for own in np.hsplit(weights, len(teachers)))
+    return [Ridge(0, own, -mean @ own) for own in each]
