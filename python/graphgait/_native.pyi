@@ -138,7 +138,7 @@ def anonymize(walks: _Array, threads: int | None) -> _Array: ...
 def pattern_count(length: int) -> int: ...
 def patterns(length: int) -> _Array: ...
 def knn(
-    x: _Array,
+    x: tuple[_Array, tuple[_Array, _Sparse] | None],
     k: int,
     metric: _Metric,
     approximation: tuple[float, int, _Array | None] | None,
@@ -146,7 +146,12 @@ def knn(
     progress: _Progress,
 ) -> tuple[_Array, _Array]: ...
 def knn_sparse(
-    x: _Sparse, k: int, metric: _Metric, threads: int | None, progress: _Progress
+    x: _Sparse,
+    queries: tuple[int, _Sparse] | None,
+    k: int,
+    metric: _Metric,
+    threads: int | None,
+    progress: _Progress,
 ) -> tuple[_Array, _Array]: ...
 def sparse_times_dense(a: _Sparse, x: _Array, threads: int | None) -> _Array: ...
 def smooth(

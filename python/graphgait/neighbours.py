@@ -15,7 +15,8 @@ from graphgait.tables.joining import plain_rows
 from graphgait.tables.selection import as_table
 from graphgait.tables.table import Table
 
-METRICS = ("cosine", "euclidean", "mahalanobis", "gaussian")
+METRICS = ("cosine", "dot", "euclidean", "mahalanobis", "gaussian")
+CsrParts = tuple[Array, Array, Array, int]
 #: From this share of stored entries on, dense products beat the column index.
 _DENSE_ENOUGH = 0.2
 
@@ -26,6 +27,8 @@ def knn(
     metric: str = "cosine",
     method: str = "exact",
     *,
+    queries: Any = None,
+    exclude: Any = None,
     M: Any = None,
     sigma: float | None = None,
     recall: float = 0.95,
@@ -34,16 +37,19 @@ def knn(
     num_threads: int | None = None,
     progress: Callable[[int, int], object] | None = None,
 ) -> tuple[Array, Array]:
-    """The `k` nearest other rows of each row, nearest first: int32 indices and float32 scores.
+    """The `k` nearest other rows of each row, or of each query: int32 indices and float32 scores.
 
-    Scores are similarities for `cosine` and `gaussian`, and distances for `euclidean` and
-    `mahalanobis`. Ties go to the lower index.
+    The nearest come first. Scores are similarities for `cosine`, `dot` and `gaussian`, and
+    distances for `euclidean` and `mahalanobis`. Ties go to the lower index.
 
     Args:
         x: An array, a tensor, a sparse matrix or a data frame. Sparse rows are searched exactly.
-        k: Less than the number of rows.
-        metric: "cosine", "euclidean", "mahalanobis" or "gaussian".
+        k: Less than the number of rows; with `queries`, at most that number.
+        metric: "cosine", "dot", "euclidean", "mahalanobis" or "gaussian".
         method: "exact" or "approx".
+        queries: Rows with the columns of `x`, in any of its forms. By default its own.
+        exclude: A matrix of queries by rows, best sparse, or a `Graph`. A row is no answer to a
+            query where that is not zero. If fewer than `k` are left, the rest are -1 and NaN.
         M: The Mahalanobis matrix; by default a regularised inverse covariance.
         sigma: The Gaussian kernel's width; by default 1.
         recall: The least share of the true neighbours that "approx" finds.
@@ -62,10 +68,20 @@ def knn(
     for name, value, owner in (("M", M, "mahalanobis"), ("sigma", sigma, "gaussian")):
         if value is not None and metric != owner:
             raise ValueError(f"{name} belongs to metric={owner!r}, not to {metric!r}")
-    rows, k, cores = plain_rows("x", x), checks.count("k", k), threads.count(num_threads)
+    (rows, asked), k, cores = (
+        _matrices(x, queries),
+        checks.count("k", k),
+        threads.count(num_threads),
+    )
     n, width = rows.shape
-    if k >= n:
+    if asked is None and k >= n:
         raise ValueError(f"k must be less than the number of rows ({n}), not {k}")
+    excluded = None
+    if asked is not None or exclude is not None or metric == "dot":
+        if warm_start is not None:
+            raise ValueError("warm_start does not go with queries, exclude or the dot product")
+        excluded = _excluded(exclude, n if asked is None else asked.shape[0], n, asked is None)
+    asked = rows if asked is None else asked
     approximation = None
     if method == "approx":
         recall = checks.real("recall", checks.positive("recall", recall), most=1.0)
@@ -74,12 +90,69 @@ def knn(
 
     if checks.is_sparse(rows):
         if metric != "mahalanobis" and rows.nnz < _DENSE_ENOUGH * n * width:
-            parts = checks.csr_parts(_used_columns(rows), np.float64)
-            return _native.knn_sparse(parts, k, (metric, sigma, None), cores, progress)
-        _native.ensure_memory(float(rows.dtype.itemsize) * n * width, "x as a dense array")
-        rows = rows.toarray()
+            return _among_sparse(rows, asked, excluded, k, (metric, sigma, None), cores, progress)
+        rows = _dense("x", rows)
     factor = _mahalanobis_factor(rows, M) if metric == "mahalanobis" else None
-    return _native.knn(rows, k, (metric, sigma, factor), approximation, cores, progress)
+    both: tuple[Array, tuple[Array, CsrParts] | None] = (rows, None)
+    if excluded is not None:
+        kind = np.result_type(rows.dtype, asked.dtype)
+        both = (checks.clean(rows, kind), (checks.clean(_dense("queries", asked), kind), excluded))
+    return _native.knn(both, k, (metric, sigma, factor), approximation, cores, progress)
+
+
+def _matrices(x: Any, queries: Any) -> tuple[Matrix, Matrix | None]:
+    """Both as matrices. Two tables must have the same columns."""
+    x, queries = (
+        as_table(name, t) if checks.is_frame(t) else t
+        for name, t in (("x", x), ("queries", queries))
+    )
+    if isinstance(x, Table) and isinstance(queries, Table):
+        if x.names and queries.names and x.names != queries.names:
+            raise ValueError("the queries must have the columns of x, in the same order")
+        if not (x.is_plain and queries.is_plain):
+            raise ValueError("with queries, all columns must be numbers without blanks")
+    rows = plain_rows("x", x)
+    asked = None if queries is None else plain_rows("queries", queries)
+    if asked is not None and asked.shape[1] != rows.shape[1]:
+        raise ValueError(f"the queries have {asked.shape[1]} columns, but x has {rows.shape[1]}")
+    return rows, asked
+
+
+def _dense(name: str, rows: Matrix) -> Array:
+    if not checks.is_sparse(rows):
+        return rows
+    _native.ensure_memory(
+        float(rows.dtype.itemsize) * rows.shape[0] * rows.shape[1], f"{name} as a dense array"
+    )
+    return rows.toarray()
+
+
+def _excluded(exclude: Any, queries: int, rows: int, own: bool) -> CsrParts:
+    """What is no answer to each query. With `own`, the queries are the rows, so also itself."""
+    if exclude is None:
+        indptr = np.arange(queries + 1) * own
+        return indptr, np.arange(indptr[-1], dtype=np.int32), np.ones(indptr[-1], np.uint8), rows
+    import scipy.sparse as sp
+
+    if isinstance(exclude, Graph):  # an edge of weight 0 is an edge too
+        exclude = checks.csr_array(
+            np.ones(len(exclude.indices)), exclude.indices, exclude.indptr, exclude.num_nodes
+        )
+    marks = sp.csr_array(checks.matrix("exclude", exclude) != 0)
+    if marks.shape != (queries, rows):
+        raise ValueError(f"exclude must be queries by rows, {queries} × {rows}, not {marks.shape}")
+    marks = sp.csr_array(marks + sp.eye_array(rows, dtype=bool)) if own else marks
+    return checks.csr_parts(marks.sorted_indices(), np.uint8)
+
+
+def _among_sparse(
+    rows: Matrix, asked: Matrix, excluded: CsrParts | None, *search: Any
+) -> tuple[Array, Array]:
+    import scipy.sparse as sp
+
+    both = rows if excluded is None else sp.vstack([rows, sp.csr_array(asked)], format="csr")
+    queries = None if excluded is None else (rows.shape[0], excluded)
+    return _native.knn_sparse(checks.csr_parts(_used_columns(both), np.float64), queries, *search)
 
 
 def knn_graph(
@@ -101,6 +174,8 @@ def knn_graph(
         >>> gg.knn_graph(np.array([[0.0], [1.0], [5.0]]), 1, "euclidean").num_edges
         2
     """
+    if options.get("queries") is not None:
+        raise ValueError("a kNN graph joins the rows of x, so it takes no queries")
     x = as_table("x", x) if checks.is_frame(x) else x
     indices, _ = knn(x, k, metric, method, **options)
     g = graph_of(indices, directed, options.get("num_threads"))
@@ -111,7 +186,10 @@ def graph_of(indices: Array, directed: bool = False, num_threads: int | None = N
     """The graph that joins row `i` to each of `indices[i]`."""
     n, k = indices.shape
     sources = np.repeat(np.arange(n, dtype=np.int32), k)
-    return Graph.from_edges(sources, indices.ravel(), None, directed, n, num_threads=num_threads)
+    found = indices.ravel() >= 0 if indices.min(initial=0) < 0 else slice(None)
+    return Graph.from_edges(
+        sources[found], indices.ravel()[found], None, directed, n, num_threads=num_threads
+    )
 
 
 def _used_columns(rows: Matrix) -> Matrix:

@@ -10,12 +10,12 @@ import click
 
 from graphgait import __version__
 from graphgait._core.messages import InputWarning
-from graphgait.cli import classify, graphs, models, scores
+from graphgait.cli import classify, graphs, knn, models, scores
 from graphgait.cli.messages import spelled
 
 
 @click.group(
-    commands=[*models.COMMANDS, classify.classify, *graphs.COMMANDS, *scores.COMMANDS],
+    commands=[*models.COMMANDS, classify.classify, knn.knn, *graphs.COMMANDS, *scores.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="graphgait")

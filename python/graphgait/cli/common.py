@@ -248,9 +248,9 @@ def is_one_file(first: str, second: str) -> bool:
     return Path(first).is_file() and Path(second).is_file() and Path(first).samefile(second)
 
 
-def numbers_of(ids: Array, g: Graph) -> Array:
+def numbers_of(ids: Array, among: Array) -> Array:
     """The node that each id names."""
-    numbers = node_ids.find(keys_among(ids, g.ids, None), g.ids)
+    numbers = node_ids.find(keys_among(ids, among, None), among)
     if (numbers < 0).any():
         raise ValueError(f"{ids[numbers < 0].tolist()[0]!r} is not a node of the graph")
     return numbers

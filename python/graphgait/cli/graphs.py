@@ -1,4 +1,4 @@
-"""The commands that fit no model: info, convert, walks, patterns and knn."""
+"""The commands that fit no model: info, convert, walks and patterns."""
 
 from __future__ import annotations
 
@@ -9,18 +9,14 @@ from typing import Any
 import click
 import numpy as np
 
-from graphgait import _native, neighbours
+from graphgait import _native
 from graphgait._core import progress
 from graphgait._core.atomic import check_writable
-from graphgait._core.messages import about
 from graphgait.cli import common
-from graphgait.cli.common import GraphFile, TableFile
-from graphgait.cli.messages import is_quiet, notes_to, quiet_option, say
+from graphgait.cli.common import GraphFile
+from graphgait.cli.messages import is_quiet, notes_to
 from graphgait.io import output as outputs
-from graphgait.io.features import read_embeddings, read_table
 from graphgait.io.npy import read_ids
-from graphgait.tables.selection import refuse_labels
-from graphgait.tables.table import as_matrix, describe
 from graphgait.walks import WalkPlan, anonymous
 
 _OTHER_FORMATS = (
@@ -104,7 +100,7 @@ def _walk_command(formats: tuple[str, ...]) -> Callable[[Callable[..., None]], c
             if not (ray or address):
                 outputs.check_format(output, formats)
             g = graph_file.load(edges)
-            law["starts"] = None if starts is None else common.numbers_of(read_ids(starts), g)
+            law["starts"] = None if starts is None else common.numbers_of(read_ids(starts), g.ids)
             if ray or address:
                 from graphgait import cluster
 
@@ -143,47 +139,4 @@ def patterns(plan: WalkPlan, output: str) -> None:
     outputs.write_patterns(out, plan.start_nodes(), catalog, blocks)
 
 
-@click.command()
-@click.argument("features")
-@common.output_option("An edge list as .csv or .parquet, the arrays as .npz, or a .gg graph.")
-@click.option("-k", "--k", default=10, help="Neighbours of each row.")
-@click.option("--metric", type=click.Choice(neighbours.METRICS), default="cosine")
-@click.option("--method", type=click.Choice(["exact", "approx"]), default="exact")
-@click.option("--recall", default=0.95, help="The share of true neighbours that approx finds.")
-@click.option("--sigma", type=float, help="The Gaussian kernel's width.")
-@click.option("--matrix", metavar="FILE", help="The Mahalanobis matrix M, as .npy.")
-@common.seed_option
-@common.threads_option
-@common.table_options
-@click.option(
-    "--comments/--no-comments", default=None, help="Whether lines like #a,1 are comments."
-)
-@quiet_option
-def knn(
-    features: str,
-    output: str,
-    table_file: TableFile,
-    matrix: str | None,
-    comments: bool | None,
-    threads: int | None,
-    **search: Any,
-) -> None:
-    """Find each row's nearest neighbours."""
-    common.protect([output], [features, matrix, table_file.ids])
-    table = read_table(features, table_file.options(comments))
-    with about(features):
-        ids, x = table.ids, as_matrix(refuse_labels(table))
-    say(
-        f"{features}: {x.shape[0]:,} rows, {x.shape[1]:,} columns, "
-        f"{'without' if ids is None else 'with'} ids"
-    )
-    if table.names:
-        say(f"{features}: {describe(table)}")
-    write = outputs.neighbours_writer(output, np.arange(x.shape[0]) if ids is None else ids)
-    m = None if matrix is None else read_embeddings(matrix, id_column=False)[1]
-    with progress.reporter("knn") as report:
-        found = neighbours.knn(x, **search, M=m, num_threads=threads, progress=report)
-    write(*found)
-
-
-COMMANDS = (walks, patterns, knn, info, convert)
+COMMANDS = (walks, patterns, info, convert)

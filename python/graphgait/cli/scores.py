@@ -181,7 +181,7 @@ def plot(
     else:
         g = graph_file.load(path)
         figure = plots.patterns(
-            g, common.numbers_of(node_ids.frozen([node]), g)[0], length, seed=seed
+            g, common.numbers_of(node_ids.frozen([node]), g.ids)[0], length, seed=seed
         )
     with replacing(output) as draft:
         figure.savefig(draft, format=kind[1:], dpi=150)

@@ -326,28 +326,29 @@ def _sparse_npz(out: Output, starts: Array, patterns: Array, blocks: Iterable[Ma
         )
 
 
-def neighbours_writer(path: StrPath, ids: Array) -> Callable[[Array, Array], None]:
+def neighbours_writer(
+    path: StrPath, ids: Array, query_ids: Array | None = None
+) -> Callable[[Array, Array], None]:
     """An edge list with a row for each neighbour; the arrays (.npz); or `knn_graph` (.gg)."""
-    out = Output(path, ids, (".csv", ".parquet", ".npz", ".gg"))
+    formats = (".csv", ".parquet", ".npz", *([".gg"] if query_ids is None else []))
+    out, first = Output(path, ids, formats), 0
+    if query_ids is not None:  # they follow the rows' ids
+        both = node_ids.frozen([*node_ids.keys(ids).tolist(), *node_ids.keys(query_ids).tolist()])
+        first, rows_alone, out = len(ids), out, Output(path, both, formats, repeats=True)
 
     def write(indices: Array, scores: Array) -> None:
+        if out.format == ".npz" and query_ids is not None:
+            return rows_alone.npz(indices=indices, scores=scores, query_ids=out.ids[first:])
         if out.format == ".npz":
             return out.npz(indices=indices, scores=scores)
         if out.format == ".gg":
             return Graph(graph_of(indices).native, node_ids.keys(ids)).save(path)
-        ends = np.repeat(np.arange(len(ids), dtype=np.int32), indices.shape[1]), indices.ravel()
+        sources = np.arange(first, first + len(indices), dtype=np.int32).repeat(indices.shape[1])
         if out.format == ".parquet":
-            return out.parquet(
-                [
-                    {
-                        "source": out.column(ends[0]),
-                        "target": out.column(ends[1]),
-                        "score": scores.ravel(),
-                    }
-                ]
-            )
+            ends = {"source": out.column(sources), "target": out.column(indices.ravel())}
+            return out.parquet([ends | {"score": scores.ravel()}])
         with out.file() as file:
             file.write(b"source,target,score\n")
-            out.lines(file, np.column_stack(ends), scores.reshape(-1, 1))
+            out.lines(file, np.column_stack([sources, indices.ravel()]), scores.reshape(-1, 1))
 
     return write

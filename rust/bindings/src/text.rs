@@ -9,7 +9,12 @@ use pyo3::types::{PyBytes, PyList};
 use crate::arrays::{In, In2, Out, dense, slice, vector};
 use crate::call::{call, to_python};
 use crate::graph::{Csr, direction};
-use crate::knn::Rows;
+
+#[derive(FromPyObject)]
+enum Values<'py> {
+    Single(In2<'py, f32>),
+    Double(In2<'py, f64>),
+}
 
 /// A Python stream of bytes.
 struct Stream(Py<PyAny>);
@@ -217,7 +222,7 @@ impl Names {
         py: Python,
         write: Py<PyAny>,
         nodes: In2<i32>,
-        values: Rows,
+        values: Values,
         threads: Option<usize>,
     ) -> PyResult<()> {
         let nodes = dense(&nodes)?;
@@ -227,11 +232,11 @@ impl Names {
             written.map_err(|error| Error::Io(std::io::Error::other(error)))
         };
         match &values {
-            Rows::Single(values) => {
+            Values::Single(values) => {
                 let values = dense::<_, f32>(values)?;
                 call(py, threads, |exec| self.0.format(nodes, values, exec, write))
             }
-            Rows::Double(values) => {
+            Values::Double(values) => {
                 let values = dense::<_, f64>(values)?;
                 call(py, threads, |exec| self.0.format(nodes, values, exec, write))
             }

@@ -22,11 +22,11 @@ use crate::rng::Stream;
 use crate::{Result, narrow};
 
 /// Rows whose exact neighbours set the reach.
-const SAMPLE: usize = 768;
+pub(super) const SAMPLE: usize = 768;
 /// Standard errors of the sample's recall that are kept in hand.
 const CAUTION: f64 = 3.0;
 /// Below this many rows, all pairs cost less than the cells do.
-const FEW: usize = 12_000;
+pub(super) const FEW: usize = 12_000;
 
 /// The settings of an approximate search.
 #[derive(Clone, Copy)]
@@ -108,7 +108,7 @@ fn position(search: &Search, row: u32) -> Option<usize> {
 }
 
 /// Whether the recall holds for all rows, judging by the sample's count of misses in each.
-fn suffices(misses: impl Iterator<Item = usize>, k: usize, recall: f64) -> bool {
+pub(super) fn suffices(misses: impl Iterator<Item = usize>, k: usize, recall: f64) -> bool {
     let shares: Vec<f64> = misses.map(|count| count as f64 / k as f64).collect();
     let n = shares.len() as f64;
     let mean = shares.iter().sum::<f64>() / n;
@@ -303,8 +303,7 @@ fn choose_cells(
     stream: &mut Stream,
 ) -> Result<Option<(Codes, Block, f32)>> {
     let len = codes.len();
-    let count = (len / 192.max(4 * search.k)).min(len.isqrt() * 5 / 4).min(4096);
-    let centres = cells::centres(search, codes, count, stream)?;
+    let centres = cells::centres(search, codes, len, cells::count(len, search.k), stream)?;
     let block = Block::of_all(&centres)?;
     let reach =
         calibrate(search, codes, &block, truths, recall)?.filter(|&(_, share)| share < 0.45);

@@ -25,7 +25,12 @@ pub(super) fn nearest(estimates: &[f32]) -> (usize, f32) {
 }
 
 /// The nearest centre of each of the given points.
-fn assign(codes: &Codes, points: &[usize], centres: &Block, exec: &Exec) -> Result<Vec<usize>> {
+pub(super) fn assign(
+    codes: &Codes,
+    points: &[usize],
+    centres: &Block,
+    exec: &Exec,
+) -> Result<Vec<usize>> {
     let mut homes = vec![0; points.len()];
     exec.for_each(homes.chunks_mut(512).zip(points.chunks(512)), |(homes, points)| {
         Table::each_row(
@@ -42,17 +47,23 @@ fn assign(codes: &Codes, points: &[usize], centres: &Block, exec: &Exec) -> Resu
     Ok(homes)
 }
 
-/// Up to `count` centres, by a few of Lloyd's rounds on a sample.
+/// How many cells suit this many rows.
+pub(super) fn count(rows: usize, k: usize) -> usize {
+    (rows / 192.max(4 * k)).min(rows.isqrt() * 5 / 4).min(4096)
+}
+
+/// Up to `count` centres, by a few of Lloyd's rounds on a sample of the first `len` points.
 pub(super) fn centres(
     search: &Search,
     codes: &Codes,
+    len: usize,
     count: usize,
     stream: &mut Stream,
 ) -> Result<Codes> {
     let dim = search.space.dim();
-    let stretch = (codes.len() / (count * SAMPLES_PER_CENTRE)).max(1);
+    let stretch = (len / (count * SAMPLES_PER_CENTRE)).max(1);
     let sample: Vec<usize> =
-        ranges(codes.len(), stretch).map(|run| run.start + stream.below(run.len())).collect();
+        ranges(len, stretch).map(|run| run.start + stream.below(run.len())).collect();
     let first: Vec<usize> =
         stream.distinct(count, sample.len()).into_iter().map(|i| sample[i]).collect();
     let mut centres =

@@ -4,12 +4,14 @@
 //! that distance, with a proven error bound, leaves a [`shortlist`] for each row; the metric
 //! itself, in double precision and a fixed order, then ranks the shortlist. The estimates come
 //! from 16-bit products ([`codes`], [`tile`]) over all pairs ([`exact`]) or over nearby cells
-//! ([`approx`]), or in few dimensions from a k-d [`tree`]. [`sparse`] rows have their own search.
+//! ([`approx`]), or in few dimensions from a k-d [`tree`]. [`sparse`] rows have their own search,
+//! and so do [`queries`] from another matrix.
 
 mod approx;
 mod cells;
 mod codes;
 mod exact;
+mod queries;
 mod shortlist;
 mod space;
 mod sparse;
@@ -17,21 +19,24 @@ mod tile;
 mod tree;
 
 pub use approx::Approximation;
+pub use queries::knn_queries;
 pub use space::Real;
 pub use sparse::knn_sparse;
 
 use crate::error::require;
 use crate::limits::MAX_NODES;
 use crate::memory::{RowsOnce, zeroed};
-use crate::products::Dense;
-use crate::{Exec, Result, narrow, single};
+use crate::products::{Dense, Sparse};
+use crate::{Exec, NONE, Result, narrow, single};
 use space::{Rows, Space};
 
-/// MLGCL's Eqs. 6 to 8.
+/// MLGCL's Eqs. 6 to 8, and the inner product.
 #[derive(Clone, Copy)]
 pub enum Metric<'a> {
     /// Cosine similarity; a zero row has 0 with every row.
     Cosine,
+    /// The inner product. Only queries are searched by it.
+    Dot,
     /// Euclidean distance.
     Euclidean,
     /// Mahalanobis distance, given as the upper triangular `R` of `M = RᵀR`, in C order.
@@ -41,11 +46,12 @@ pub enum Metric<'a> {
 }
 
 impl Metric<'_> {
-    /// The score that users see, from the key by which rows are ranked: minus the cosine, or
-    /// the squared distance.
+    /// The score that users see, from the key by which rows are ranked: minus the cosine or
+    /// the inner product, or the squared distance.
     fn score(self, key: f64) -> f32 {
         single(match self {
             Self::Cosine => (0.0 - key).clamp(-1.0, 1.0),
+            Self::Dot => 0.0 - key,
             Self::Euclidean | Self::Mahalanobis(_) => key.sqrt(),
             Self::Gaussian(sigma) => (-0.5 * key / sigma / sigma).exp(),
         })
@@ -67,11 +73,39 @@ impl Neighbours {
             0 < k && k < rows,
             "k must be at least 1 and less than the number of rows ({rows}), not {k}"
         );
+        Self::zeroed(rows, k)
+    }
+
+    fn for_queries(rows: usize, queries: usize, k: usize, excluded: Excluded) -> Result<Self> {
+        require!(rows + queries <= MAX_NODES, "kNN takes at most {MAX_NODES} rows and queries");
+        require!(0 < k && k <= rows, "k must be from 1 to the number of rows ({rows}), not {k}");
+        excluded.0.check()?;
+        require!(excluded.0.rows() == queries, "exclude must have a row for each query");
+        Self::zeroed(queries, k)
+    }
+
+    fn zeroed(rows: usize, k: usize) -> Result<Self> {
         crate::memory::ensure(8.0 * rows as f64 * k as f64, "the neighbours")?;
         Ok(Self {
             indices: zeroed(&[rows, k], "the neighbours")?,
             scores: zeroed(&[rows, k], "the neighbours")?,
         })
+    }
+}
+
+/// For each query, the rows that are no answer to it, in ascending order.
+#[derive(Clone, Copy)]
+pub struct Excluded<'a>(pub Sparse<'a, u8>);
+
+impl Excluded<'_> {
+    #[inline(always)]
+    fn of(&self, query: usize) -> &[u32] {
+        self.0.row(query).0
+    }
+
+    #[inline(always)]
+    fn holds(&self, query: usize, row: u32) -> bool {
+        self.of(query).binary_search(&row).is_ok()
     }
 }
 
@@ -112,6 +146,17 @@ fn write_row(
     Ok(())
 }
 
+/// The same for a query, which may have fewer answers: the rest are [`NONE`] and NaN.
+fn write_padded(
+    ranked: &mut Vec<Ranked>,
+    metric: Metric,
+    indices: &mut [u32],
+    scores: &mut [f32],
+) -> Result<()> {
+    ranked.resize(indices.len(), Ranked::new(f64::NAN, NONE));
+    write_row(ranked, metric, indices, scores)
+}
+
 /// One search among dense rows.
 struct Search<'a> {
     space: &'a dyn Space,
@@ -133,6 +178,7 @@ pub fn knn<T: Real>(
     approximation: Option<Approximation>,
     exec: &Exec,
 ) -> Result<Neighbours> {
+    require!(!matches!(metric, Metric::Dot), "the inner product needs queries");
     let mut result = Neighbours::new(x.rows, k)?;
     let space = Rows::new(x, metric, exec)?;
     let census = space.census(k);

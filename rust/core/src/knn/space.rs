@@ -52,15 +52,15 @@ pub(super) fn squared_distance<A: Real, B: Real>(a: &[A], b: &[B]) -> f64 {
 
 /// A row's Euclidean norm, after a check of its values.
 #[inline(always)]
-pub(super) fn checked_norm<T: Real>(row: &[T], number: usize) -> Result<f64> {
+pub(super) fn checked_norm<T: Real>(row: &[T], number: usize, name: &str) -> Result<f64> {
     let norm = dot(row, row).sqrt();
     require!(
         norm <= MAX_COORDINATE || row.iter().all(|&v| v.into().abs() <= MAX_COORDINATE),
-        "row {number} of x holds NaN, infinity or a value beyond {MAX_COORDINATE:e}"
+        "row {number} of {name} holds NaN, infinity or a value beyond {MAX_COORDINATE:e}"
     );
     require!(
         norm >= 1.0 / MAX_COORDINATE || row.iter().all(|&v| v.into() == 0.0),
-        "row {number} of x is too close to zero to compare: its norm is below {:e}",
+        "row {number} of {name} is too close to zero to compare: its norm is below {:e}",
         1.0 / MAX_COORDINATE
     );
     Ok(norm)
@@ -91,13 +91,44 @@ pub(super) struct Census {
 
 pub(super) struct Rows<'a, T> {
     x: Dense<'a, T>,
+    /// They are numbered on from the rows of `x`.
+    queries: Option<Dense<'a, T>>,
     metric: Metric<'a>,
     norms: Vec<f64>,
+    /// The largest norm in `x`.
+    longest: f64,
+    /// Without queries, one for each row.
     hashes: Vec<u64>,
 }
 
 impl<'a, T: Real> Rows<'a, T> {
     pub(super) fn new(x: Dense<'a, T>, metric: Metric<'a>, exec: &Exec) -> Result<Self> {
+        let (norms, hashes) = Self::measure(x, "x", metric, true, exec)?;
+        let longest = norms.iter().fold(0.0, |a: f64, &b| a.max(b));
+        Ok(Self { x, queries: None, metric, norms, longest, hashes })
+    }
+
+    pub(super) fn with_queries(
+        x: Dense<'a, T>,
+        queries: Dense<'a, T>,
+        metric: Metric<'a>,
+        exec: &Exec,
+    ) -> Result<Self> {
+        require!(queries.columns == x.columns, "the queries must be as wide as x");
+        let (mut norms, _) = Self::measure(x, "x", metric, false, exec)?;
+        let longest = norms.iter().fold(0.0, |a: f64, &b| a.max(b));
+        norms.extend(Self::measure(queries, "queries", metric, false, exec)?.0);
+        Ok(Self { x, queries: Some(queries), metric, norms, longest, hashes: Vec::new() })
+    }
+
+    /// Each row's checked norm, and its hash or 0.
+    fn measure(
+        x: Dense<T>,
+        name: &str,
+        metric: Metric,
+        hashed: bool,
+        exec: &Exec,
+    ) -> Result<(Vec<f64>, Vec<u64>)> {
         require!(x.columns > 0, "x must have at least one column");
         if let Metric::Mahalanobis(factor) = metric {
             require!(
@@ -114,23 +145,41 @@ impl<'a, T: Real> Rows<'a, T> {
                 #[inline(always)]
                 || {
                     for ((norm, hash), i) in norms.iter_mut().zip(hashes).zip(rows) {
-                        *norm = checked_norm(x.row(i), i)?;
+                        *norm = checked_norm(x.row(i), i, name)?;
                         // Zeros of either sign are equal, and a ReLU makes both.
-                        *hash =
-                            if *norm == 0.0 { 0 } else { xxh3_64(bytemuck::cast_slice(x.row(i))) };
+                        if hashed && *norm != 0.0 {
+                            *hash = xxh3_64(bytemuck::cast_slice(x.row(i)));
+                        }
                     }
                     Ok(())
                 },
             )
         })?;
-        Ok(Self { x, metric, norms, hashes })
+        Ok((norms, hashes))
+    }
+
+    #[inline(always)]
+    fn row(&self, i: usize) -> &'a [T] {
+        match self.queries {
+            Some(queries) if i >= self.x.rows => queries.row(i - self.x.rows),
+            _ => self.x.row(i),
+        }
+    }
+
+    /// Whether it is a zero row under a metric that then puts it equally far from everything.
+    pub(super) fn is_blank(&self, row: u32) -> bool {
+        matches!(self.metric, Metric::Cosine | Metric::Dot) && self.norms[row as usize] == 0.0
+    }
+
+    /// With queries, such a metric gets one more coordinate. It makes up each point's length to 1,
+    /// and is 0 for a query. Distances then fall as inner products rise.
+    fn is_lifted(&self) -> bool {
+        self.queries.is_some() && matches!(self.metric, Metric::Cosine | Metric::Dot)
     }
 
     pub(super) fn census(&self, k: usize) -> Census {
-        let is_blank =
-            |&i: &u32| matches!(self.metric, Metric::Cosine) && self.norms[i as usize] == 0.0;
         let (blank, mut searched): (Vec<u32>, Vec<u32>) =
-            (0..narrow(self.x.rows)).partition(is_blank);
+            (0..narrow(self.x.rows)).partition(|&row| self.is_blank(row));
         let mut by_hash: Vec<u64> =
             searched.iter().map(|&i| self.hashes[i as usize] << 32 | u64::from(i)).collect();
         by_hash.sort_unstable();
@@ -154,7 +203,7 @@ impl<'a, T: Real> Rows<'a, T> {
     /// `factor @ (row - origin)`, in place.
     #[inline(always)]
     fn whiten(&self, factor: &[f64], row: usize, origin: usize, point: &mut [f64]) {
-        for ((value, &a), &b) in point.iter_mut().zip(self.x.row(row)).zip(self.x.row(origin)) {
+        for ((value, &a), &b) in point.iter_mut().zip(self.row(row)).zip(self.row(origin)) {
             *value = a.into() - b.into();
         }
         for (i, factors) in factor.chunks_exact(point.len()).enumerate() {
@@ -167,7 +216,7 @@ impl<'a, T: Real> Rows<'a, T> {
 
 impl<T: Real> Space for Rows<'_, T> {
     fn dim(&self) -> usize {
-        self.x.columns
+        self.x.columns + usize::from(self.is_lifted())
     }
 
     fn embed(&self, row: u32, point: &mut [f64]) {
@@ -175,15 +224,21 @@ impl<T: Real> Space for Rows<'_, T> {
         vectorized(
             #[inline(always)]
             || {
-                let scale = match self.metric {
+                let length = match self.metric {
                     Metric::Mahalanobis(factor) => return self.whiten(factor, row, 0, point),
-                    Metric::Cosine => self.norms[row].recip(),
+                    Metric::Dot if row < self.x.rows => self.longest,
+                    Metric::Cosine | Metric::Dot => self.norms[row],
                     _ => 1.0,
                 };
+                let scale = if length > 0.0 { length.recip() } else { 0.0 };
                 point
                     .iter_mut()
-                    .zip(self.x.row(row))
+                    .zip(self.row(row))
                     .for_each(|(to, &from)| *to = from.into() * scale);
+                if self.is_lifted() {
+                    let share = if length > 0.0 { self.norms[row] / length } else { 0.0 };
+                    point[self.x.columns] = (1.0 - share * share).sqrt();
+                }
             },
         );
     }
@@ -191,7 +246,7 @@ impl<T: Real> Space for Rows<'_, T> {
     fn noise(&self) -> f64 {
         let rounding = f64::EPSILON * (self.x.columns + 8) as f64;
         match self.metric {
-            Metric::Cosine => (2.0 * rounding).sqrt(),
+            Metric::Cosine | Metric::Dot => (2.0 * rounding).sqrt(),
             Metric::Mahalanobis(factor) => {
                 let largest = self.norms.iter().fold(0.0, |a: f64, &b| a.max(b));
                 4.0 * rounding * largest * dot(factor, factor).sqrt()
@@ -201,7 +256,7 @@ impl<T: Real> Space for Rows<'_, T> {
     }
 
     fn rescore(&self, row: u32, candidates: &mut [Ranked]) {
-        let (i, own) = (row as usize, self.x.row(row as usize));
+        let (i, own) = (row as usize, self.row(row as usize));
         let mut point = Vec::new();
         for candidate in candidates.iter().take(16) {
             prefetch_all(self.x.row(candidate.row() as usize));
@@ -212,6 +267,8 @@ impl<T: Real> Space for Rows<'_, T> {
                 for candidate in candidates {
                     let j = candidate.row() as usize;
                     let key = match self.metric {
+                        Metric::Dot => -dot(own, self.x.row(j)),
+                        Metric::Cosine if self.norms[j] == 0.0 => 0.0,
                         Metric::Cosine => {
                             -dot(own, self.x.row(j)) / (self.norms[i] * self.norms[j])
                         }

@@ -1,7 +1,7 @@
 //! Exact search among sparse rows, through the list of rows that use each column.
 
 use super::space::checked_norm;
-use super::{Metric, Neighbours, Ranked, write_row};
+use super::{Excluded, Metric, Neighbours, Ranked, write_padded};
 use crate::error::require;
 use crate::exec::ranges;
 use crate::memory::zeroed;
@@ -51,21 +51,23 @@ struct Best {
 impl Best {
     #[inline(always)]
     fn offer(&mut self, candidate: Ranked) {
-        if candidate < self.bar {
-            self.ranked.push(candidate);
-            if self.ranked.len() == 2 * self.k + 8 {
-                self.bar = *self.ranked.select_nth_unstable(self.k - 1).1;
-                self.ranked.truncate(self.k);
-            }
+        self.ranked.push(candidate);
+        if self.ranked.len() == 2 * self.k + 8 {
+            self.bar = *self.ranked.select_nth_unstable(self.k - 1).1;
+            self.ranked.truncate(self.k);
         }
     }
 }
 
 struct Index<'a> {
+    /// The rows, and then any queries.
     x: Sparse<'a, f64>,
+    /// With queries: the number of the first, and what is no answer to each.
+    queries: Option<(usize, Excluded<'a>)>,
     postings: Postings,
-    cosine: bool,
-    /// The norm of each row for the cosine, with 1 for a zero row; else the squared norm.
+    /// Whether rows are ranked by their product, and not by their distance.
+    by_product: bool,
+    /// What a product is divided by: each row's norm for the cosine, or 1. Else the squared norm.
     sizes: Vec<f64>,
     /// All rows, in the order in which any row ranks those that share no column with it.
     strangers: Vec<u32>,
@@ -90,12 +92,15 @@ impl Index<'_> {
     #[inline(always)]
     fn offer(&self, i: usize, j: usize, dot: f64, best: &mut Best) {
         let (own, other) = (self.sizes[i], self.sizes[j]);
-        let mut key = if self.cosine { -dot / (own * other) } else { own + other - 2.0 * dot };
-        if !self.cosine && key < 1e-6 * (own + other) {
+        let mut key = if self.by_product { -dot / (own * other) } else { own + other - 2.0 * dot };
+        if !self.by_product && key < 1e-6 * (own + other) {
             key = self.merged_distance(i, j);
         }
-        if i != j {
-            best.offer(Ranked::new(key, narrow(j)));
+        let candidate = Ranked::new(key, narrow(j));
+        let is_allowed =
+            || self.queries.map_or(i != j, |(first, not)| !not.holds(i - first, narrow(j)));
+        if candidate < best.bar && is_allowed() {
+            best.offer(candidate);
         }
     }
 
@@ -117,7 +122,8 @@ impl Index<'_> {
             return self.scan_all(i, dots, best);
         }
         let strangers = self.strangers.iter().map(|&j| j as usize).filter(|&j| dots[j] == 0.0);
-        strangers.take(best.k + 1).for_each(|j| self.offer(i, j, 0.0, best));
+        let refused = self.queries.map_or(1, |(first, excluded)| excluded.of(i - first).len());
+        strangers.take(best.k + refused).for_each(|j| self.offer(i, j, 0.0, best));
         for &j in columns.iter().flat_map(|&column| &self.postings.rows[self.postings.of(column)]) {
             let dot = std::mem::take(&mut dots[j as usize]);
             if dot != 0.0 {
@@ -133,7 +139,7 @@ impl Index<'_> {
             // Without a division, and loose enough for rounding and cancellation.
             let bar = best.bar.key();
             let loose = (bar + bar.abs() * 1e-12) * own;
-            let may_pass = |(&dot, &other): (&f64, &f64)| match self.cosine {
+            let may_pass = |(&dot, &other): (&f64, &f64)| match self.by_product {
                 true => -dot <= loose * other,
                 false => (own + other) * (1.0 - 1e-6) - 2.0 * dot <= bar,
             };
@@ -150,37 +156,51 @@ impl Index<'_> {
 }
 
 /// Finds exact neighbours among sparse rows, whose columns must be ascending and distinct.
-pub fn knn_sparse(x: Sparse<f64>, k: usize, metric: Metric, exec: &Exec) -> Result<Neighbours> {
+///
+/// With `queries`, the rows from that number on are queries among the rows before them.
+pub fn knn_sparse(
+    x: Sparse<f64>,
+    k: usize,
+    metric: Metric,
+    queries: Option<(usize, Excluded)>,
+    exec: &Exec,
+) -> Result<Neighbours> {
     x.check()?;
     require!(
         !matches!(metric, Metric::Mahalanobis(_)),
         "the Mahalanobis distance needs dense rows"
     );
-    let (n, cosine) = (x.rows(), matches!(metric, Metric::Cosine));
-    let mut result = Neighbours::new(n, k)?;
+    let by_product = matches!(metric, Metric::Cosine | Metric::Dot);
+    let (n, first) = queries.map_or((x.rows(), 0), |(first, _)| (first, first));
+    require!(n <= x.rows(), "the queries begin beyond the rows");
+    let mut result = match queries {
+        Some((_, excluded)) => Neighbours::for_queries(n, x.rows() - n, k, excluded)?,
+        None => Neighbours::new(n, k)?,
+    };
     let size = |i| {
-        checked_norm(x.row(i).1, i)?;
+        let (number, name) = if i < n { (i, "x") } else { (i - n, "queries") };
+        checked_norm(x.row(i).1, number, name)?;
         // Summed in the order of the products, so that equal rows cancel exactly.
         let squared = x.row(i).1.iter().fold(0.0, |sum, v| sum + v * v);
-        Ok(if !cosine {
-            squared
-        } else if squared > 0.0 {
-            squared.sqrt()
-        } else {
-            1.0
+        Ok(match metric {
+            Metric::Cosine if squared > 0.0 => squared.sqrt(),
+            Metric::Cosine | Metric::Dot => 1.0,
+            _ => squared,
         })
     };
-    let sizes = (0..n).map(size).collect::<Result<Vec<f64>>>()?;
+    let sizes = (0..x.rows()).map(size).collect::<Result<Vec<f64>>>()?;
     let mut strangers: Vec<u32> = (0..narrow(n)).collect();
-    if !cosine {
+    if !by_product {
         strangers.sort_by(|&a, &b| sizes[a as usize].total_cmp(&sizes[b as usize]));
     }
-    let index = Index { x, postings: Postings::new(x)?, cosine, sizes, strangers };
+    let end = x.indptr[n];
+    let rows = Sparse { indptr: &x.indptr[..=n], indices: &x.indices[..end], ..x };
+    let index = Index { x, queries, postings: Postings::new(rows)?, by_product, sizes, strangers };
     const STEP: usize = 16;
     let parts = result.indices.chunks_mut(STEP * k).zip(result.scores.chunks_mut(STEP * k));
-    exec.expect(n);
+    exec.expect(x.rows() - first);
     exec.for_each_with(
-        parts.zip(ranges(n, STEP)),
+        parts.zip(ranges(x.rows() - first, STEP)),
         || vec![0.0; n],
         |dots, ((indices, scores), rows)| {
             exec.advance(rows.len());
@@ -190,10 +210,10 @@ pub fn knn_sparse(x: Sparse<f64>, k: usize, metric: Metric, exec: &Exec) -> Resu
                     Best { k, ranked: Vec::new(), bar: Ranked::new(f64::INFINITY, u32::MAX) };
                 vectorized(
                     #[inline(always)]
-                    || index.search(i, dots, &mut best),
+                    || index.search(first + i, dots, &mut best),
                 );
                 best.ranked.sort_unstable();
-                write_row(&best.ranked, metric, indices, scores)?;
+                write_padded(&mut best.ranked, metric, indices, scores)?;
             }
             Ok(())
         },
