@@ -11,7 +11,7 @@ import numpy as np
 from graphgait import neighbours
 from graphgait._core import checks, progress
 from graphgait._core import ids as node_ids
-from graphgait._core.checks import Array
+from graphgait._core.checks import Array, Matrix
 from graphgait._core.messages import about
 from graphgait.cli import common
 from graphgait.cli.common import TableFile
@@ -22,15 +22,17 @@ from graphgait.tables.selection import refuse_labels
 from graphgait.tables.table import Table, as_matrix, describe
 
 
-def _read(path: str, options: TableOptions) -> tuple[Table, Array]:
-    """The table, and its ids or row numbers."""
+def _read(path: str, options: TableOptions) -> tuple[Table, Matrix, Array]:
+    """The table, its matrix, and its ids or row numbers."""
     table = read_table(path, options)
     with about(path):
         table = refuse_labels(table)
-    say(f"{path}: {len(table):,} rows, {'without' if table.ids is None else 'with'} ids")
+        x = as_matrix(table)
+    has_ids = "without" if table.ids is None else "with"
+    say(f"{path}: {x.shape[0]:,} rows, {x.shape[1]:,} columns, {has_ids} ids")
     if table.names and table.names[0] != "z0":
         say(f"{path}: {describe(table)}")
-    return table, np.arange(len(table)) if table.ids is None else table.ids
+    return table, x, np.arange(len(table)) if table.ids is None else table.ids
 
 
 @click.command()
@@ -74,11 +76,10 @@ def knn(
         raise click.UsageError("Missing option '-o' / '--output'.")
     common.protect([output], [features, queries, matrix, table_file.ids])
     options, asked_ids = table_file.options(comments), None
-    table, ids = _read(features, options)
-    with about(features):
-        x = table if queries else as_matrix(table)
-    if queries:
-        search["queries"], asked_ids = _read(queries, replace(options, ids=None))
+    table, x, ids = _read(features, options)
+    if queries:  # as tables, so that their columns are compared
+        search["queries"], _, asked_ids = _read(queries, replace(options, ids=None))
+        x = table
     elif nodes:
         if search["k"] >= len(ids):
             raise ValueError(f"k must be less than the number of rows ({len(ids)})")
