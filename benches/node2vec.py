@@ -9,7 +9,7 @@ import numpy as np
 from benches import inputs, probe, quality, suite
 from benches.harness import Bench, Result, number, python_of, ratio
 from benches.peers import skipgrams
-from benches.worker import median_time, memory_mb, reset_peak, timed
+from benches.worker import memory_mb, reset_peak, timed
 
 ONE_RUN = True
 #: Each graph's walks from a node.
@@ -40,10 +40,12 @@ def ours(graph: str, q: float) -> Result:
     runs = [timed(lambda: fit(0))]
     extra = memory_mb() - before - 2 * runs[0][1].nbytes / 1e6
     runs += [timed(lambda seed=seed: fit(seed)) for seed in (1, 2)]
-    times = [seconds for seconds, _ in runs]
-    alone = median_time(lambda: fit(0, 1), 3, 3) if times[0] < 2 else timed(lambda: fit(0, 1))[0]
+    # Those were the warm-up. All threads and one take turns, so that both meet the same machine.
+    turns = 7 if runs[0][0] < 3 else 2
+    times = [[timed(lambda t=t: fit(0, t))[0] for t in (None, 1)] for _ in range(turns)]
+    seconds, alone = np.median(times, axis=0).tolist()
     scores = [_score(z, y, splits) for _, z in runs]  # last, since BLAS's threads then spin
-    found = {"seconds": float(np.median(times)), "score": float(np.mean(scores))}
+    found = {"seconds": seconds, "score": float(np.mean(scores))}
     return found | {"one_thread": alone, "extra_mb": extra}
 
 
