@@ -10,7 +10,7 @@ import click
 from benches.harness import Bench
 
 SUITES = ("walks", "knn", "files", "gralsp", "mlgcl", "embed", "scale", "gpu")
-SUITES += ("suite", "large", "frames", "training", "node2vec", "classify", "queries")
+SUITES += ("suite", "large", "frames", "training", "node2vec", "classify", "queries", "links")
 
 
 @click.command(help=__doc__)

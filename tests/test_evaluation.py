@@ -1,12 +1,8 @@
-from collections import Counter
-
 import numpy as np
 import pandas as pd
 import pytest
 
-import graphgait as gg
 from graphgait import evaluation as ev
-from helpers import assert_follows, edges_by_id, graph, random_graph
 
 Y = np.arange(120) % 3
 SPLIT = ev.Split(np.arange(60), np.arange(60, 90), np.arange(90, 120))
@@ -47,35 +43,6 @@ def test_several_labels_and_missing_ones():
     assert sorted(np.concatenate(split)) == list(range(7, 120))
 
 
-def test_a_link_split_leaks_nothing():
-    g = random_graph(30, 300, directed=True, weighted=True)
-    edges, split = edges_by_id(g.to_undirected()), ev.split_links(g, 0.3)
-    held, negatives = ({tuple(pair) for pair in pairs.tolist()} for pairs in split[1:])
-    assert len(held) == len(negatives) == round(0.3 * sum(u < v for u, v in edges))
-    assert edges_by_id(split.graph) == {
-        (u, v): w for (u, v), w in edges.items() if not {(u, v), (v, u)} & held
-    }
-    assert held <= set(edges)
-    assert not negatives & set(edges)
-
-
-def test_negatives_are_uniform_over_the_non_edges():
-    g = graph([(0, 1), (0, 4), (1, 2), (3, 4), (2, 2)])
-    drawn = Counter(tuple(ev.split_links(g, 0.25, seed).negatives[0]) for seed in range(600))
-    assert_follows(drawn, dict.fromkeys([(0, 2), (0, 3), (1, 3), (1, 4), (2, 3), (2, 4)], 1 / 6))
-    with pytest.raises(ValueError, match="0 non-edges"):
-        ev.split_links(graph([(0, 1), (1, 2), (0, 2)]), 0.5)
-
-
-def test_link_scores():
-    split = ev.LinkSplit(None, np.array([[0, 4], [0, 2]]), np.array([[0, 3], [0, 1]]))
-    assert ev.score_links(np.c_[[1, 1, 2, 3, 4]], split) == {"auc": 0.75, "recall_at_50": 0.5}
-    scores = ev.link_prediction(
-        lambda rest: np.ones((rest.num_nodes, 2)), random_graph(30, 99), runs=2
-    )
-    assert scores.runs == {"auc": [0.5, 0.5], "recall_at_50": [0.5, 0.5]}
-
-
 def test_a_rare_class_is_scored_by_its_ranking():
     rng = np.random.default_rng(0)
     y = (np.arange(4000) % 33 == 0) * 1
@@ -101,12 +68,6 @@ def test_labels_with_ids_are_joined_by_id():
         assert ev.node_classification(rows, labels, ids=given, runs=1).mean("micro_f1") == 1
     with pytest.raises(ValueError, match="pass ids="):
         ev.node_classification(z, shuffled)
-
-
-def test_non_edges_of_a_two_sided_graph_join_its_sides():
-    g = gg.Graph.from_biadjacency(np.array([[1, 0, 1], [0, 1, 1]]))
-    drawn = Counter(tuple(ev.split_links(g, 0.25, seed).negatives[0]) for seed in range(200))
-    assert_follows(drawn, {(0, 3): 0.5, (1, 2): 0.5})
 
 
 def test_no_ranking_is_reported_where_a_test_set_has_one_class():

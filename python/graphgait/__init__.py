@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from graphgait.models.neural.mlgcl import MLGCL as MLGCL
     from graphgait.models.node2vec import Node2Vec
     from graphgait.tasks.classify.classifier import NodeClassifier as NodeClassifier
+    from graphgait.tasks.links.predictor import LinkPredictor as LinkPredictor
 
 #: Without the names whose import takes long, or needs an extra.
 __all__ = [

@@ -166,6 +166,20 @@ def partition(
     graph: Csr, values: _Array | None, degrees: _Array, most: int, seed: int, threads: int | None
 ) -> _Array: ...
 def closure(graph: Csr, threads: int | None) -> _Array: ...
+def best_entries(
+    factors: tuple[_Sparse, _Sparse],
+    rows_and_nodes: tuple[_Array, _Array],
+    allowed: tuple[Csr, int | None, _Array] | None,
+    limits: tuple[int, int, int],
+    threads: int | None,
+    progress: _Progress,
+) -> tuple[_Array, _Array, _Array]: ...
+def pair_entries(
+    lefts: Sequence[_Sparse], right: _Sparse, pairs: tuple[_Array, _Array], threads: int | None
+) -> _Array: ...
+def pair_forms(
+    words: _Array, weights: _Array, pairs: tuple[_Array, _Array], threads: int | None
+) -> _Array: ...
 def gated_sum(
     a: tuple[_Array, _Array],
     b: tuple[_Array, _Array],

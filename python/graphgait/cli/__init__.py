@@ -10,17 +10,24 @@ import click
 
 from graphgait import __version__
 from graphgait._core.messages import InputWarning
-from graphgait.cli import classify, graphs, knn, models, scores
+from graphgait.cli import classify, graphs, knn, links, models, scores
 from graphgait.cli.messages import spelled
 
 
 @click.group(
-    commands=[*models.COMMANDS, classify.classify, knn.knn, *graphs.COMMANDS, *scores.COMMANDS],
+    commands=[
+        *models.COMMANDS,
+        classify.classify,
+        links.links,
+        knn.knn,
+        *graphs.COMMANDS,
+        *scores.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(__version__, prog_name="graphgait")
 def graphgait() -> None:
-    """Node embeddings, random walks and kNN graphs. An output's format follows its extension."""
+    """Node embeddings, classes, links, walks and kNN. An output's format follows its extension."""
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

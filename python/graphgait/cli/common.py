@@ -26,7 +26,7 @@ from graphgait.io.reading import Reading, ReadOptions
 from graphgait.tables import labels as label_tables
 from graphgait.tables.joining import keys_among
 from graphgait.tables.table import Table
-from graphgait.tables.targets import Named
+from graphgait.tables.targets import Named, labelled
 
 Command = Callable[..., Any]
 
@@ -87,8 +87,8 @@ class GraphFile:
     nodes: str | None
     bipartite: bool | None
 
-    def read(self, path: str) -> Reading:
-        """The graph, and the number of edges that the file lists."""
+    def read(self, path: str, time: str | None = None) -> Reading:
+        """The graph and the number of edges that the file lists; with a `time`, also its rows."""
         weight = False if self.no_weight else self.weight
         given = ReadOptions(
             self.source,
@@ -98,14 +98,20 @@ class GraphFile:
             self.bipartite,
             self.header,
             self.comments,
+            keeps_rows=time is not None,
+            time=time,
         )
         return read_with_count(path, given, self.format, self.nodes)
 
-    def load(self, path: str) -> Graph:
-        """Reads the graph and says what was understood."""
-        reading = self.read(path)
+    def told(self, path: str, time: str | None = None) -> Reading:
+        """Reads the file and says what was understood."""
+        reading = self.read(path, time)
         say(f"{path}: {', '.join(reading.facts())}")
-        return reading.graph
+        return reading
+
+    def load(self, path: str) -> Graph:
+        """The graph alone, of `told`."""
+        return self.told(path).graph
 
 
 @dataclass(frozen=True)
@@ -238,7 +244,7 @@ def labelled_graph(
         y, classes = label_tables.for_nodes(listed, g.ids, options.side)
     if x is not None and listed.column in x.names:
         raise ValueError(f"the features hold the labels' column; pass --exclude {listed.column}")
-    known = np.count_nonzero(y.any(axis=1) if y.ndim == 2 else y >= 0)
+    known = np.count_nonzero(labelled(y))
     say(f"{labels}: {known:,} labelled nodes, {len(classes):,} classes")
     return g, x, Named(y, classes)
 

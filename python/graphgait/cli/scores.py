@@ -16,6 +16,7 @@ from graphgait._core.checks import Array, Matrix
 from graphgait._core.messages import about
 from graphgait.cli import common
 from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
+from graphgait.cli.links import method_option
 from graphgait.cli.messages import say
 from graphgait.cli.models import make_model, model_options, ready
 from graphgait.io.features import TableOptions, read_table
@@ -59,11 +60,14 @@ def _read_labelled(
     help="A table of ids and train, val or test. Repeat it for several runs.",
 )
 @click.option("--train", default=0.8, help="The training share of a random split.")
-@click.option("--val", default=0.0, help="Its validation share.")
+@click.option("--val", default=0.0, help="Its validation share, of nodes or of edges.")
 @click.option("--runs", type=int, help="Random splits. [default: 10; --classify 3, --links 1]")
 @click.option("--classify", is_flag=True, help="Score the classifier beside simple baselines.")
-@click.option("--links", is_flag=True, help="Score link prediction.")
+@click.option("--links", is_flag=True, help="Score link prediction beside the heuristics.")
 @click.option("--hold-out", default=0.1, help="The share of edges held out for --links.")
+@click.option("--time", metavar="COLUMN", help="Hold out the newest edges, by this column.")
+@click.option("-k", "--k", default=20, help="The length of each node's list for --links.")
+@method_option
 @click.option("--seed", default=0)
 @click.option("--json", "as_json", is_flag=True, help="Print every run's scores as JSON.")
 @model_options
@@ -79,6 +83,9 @@ def evaluate(
     classify: bool,
     links: bool,
     hold_out: float,
+    time: str | None,
+    k: int,
+    method: str | None,
     seed: int,
     as_json: bool,
     feature_files: FeatureFiles,
@@ -91,32 +98,45 @@ def evaluate(
     """Score node classification from embeddings and --labels.
 
     With --classify, INPUT is a graph instead, and `classify` is scored. With --links it is a graph
-    too: edges are held out, the model is fitted on the rest, and they are ranked against non-edges.
+    too: edges are held out, and `links` must find them; or, with --model, its inner products.
     """
     if links == (labels is not None):
         raise click.UsageError("give either --labels, for node classification, or --links")
-    if classify and (links or any(value not in (None, ()) for value in model.values())):
+    embeds = any(value not in (None, ()) for value in model.values())
+    if (time or method) and not links:
+        raise click.UsageError("--time and --method belong to --links")
+    if method and embeds:
+        raise click.UsageError("give either --method or the options of a model")
+    if classify and (links or embeds):
         raise click.UsageError("--classify takes --labels, and no options of a model")
     if not (links or classify) and (feature_files.paths or model["model"]):
         raise click.UsageError(
             "--features and --model belong to --classify or --links; INPUT is already embedded"
         )
     from graphgait import evaluation
+    from graphgait.evaluation import link_splits
 
     def given(ids: Array) -> list[evaluation.Split] | None:
         return [evaluation.Split(*read_split(s, ids, table_file.side)) for s in splits] or None
 
     options = table_file.options(graph_file.comments)
     if labels is None:
-        estimator = ready(make_model(**model, seed=seed), device, threads)
-        g, x = feature_files.join(graph_file.load(path), options)
-        scores = evaluation.link_prediction(
-            lambda rest: estimator.fit_transform(rest, x),
-            g,
-            share=hold_out,
-            runs=1 if runs is None else runs,
-            seed=seed,
-        )
+        estimator = ready(make_model(**model, seed=seed), device, threads) if embeds else None
+        reading = graph_file.told(path, time)
+        g, x = feature_files.join(reading.graph, options)
+        protocol: dict[str, Any] = {"share": hold_out, "val": val, "k": k, "seed": seed}
+        protocol["runs"] = 1 if runs is None else runs
+        if time is not None:
+            whole = g.to_undirected() if embeds else g
+            protocol["splits"] = link_splits.by_time(whole, reading.rows, hold_out, val, seed)
+        if estimator is None:
+            scores = evaluation.score_link_predictor(
+                g, x, method=method or "learned", num_threads=threads, **protocol
+            )
+        else:
+            scores = evaluation.link_prediction(
+                lambda rest: estimator.fit_transform(rest, x), g, **protocol
+            )
     elif classify:
         g, x, named = common.labelled_graph(
             graph_file.load(path), feature_files, options, labels, column

@@ -1,10 +1,12 @@
-"""Scores for embeddings: node classification and link prediction. Each carries its protocol."""
+"""Scores for node classification and link prediction. Each carries its protocol."""
 
 from graphgait.evaluation.classes import node_classification
 from graphgait.evaluation.classifier import score_classifier
-from graphgait.evaluation.links import LinkSplit, link_prediction, score_links, split_links
+from graphgait.evaluation.link_splits import LinkSplit, split_links, split_links_by_time
+from graphgait.evaluation.links import link_prediction, score_link_predictor, score_links
 from graphgait.evaluation.scores import Scores
-from graphgait.evaluation.splits import Split, labelled, random_splits
+from graphgait.evaluation.splits import Split, random_splits
+from graphgait.tables.targets import labelled
 
 __all__ = [
     "LinkSplit",
@@ -15,6 +17,8 @@ __all__ = [
     "node_classification",
     "random_splits",
     "score_classifier",
+    "score_link_predictor",
     "score_links",
     "split_links",
+    "split_links_by_time",
 ]

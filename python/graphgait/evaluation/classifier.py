@@ -18,7 +18,7 @@ from graphgait.graph import Graph, GraphLike
 from graphgait.graph.adjacency import Adjacency, Weighting, propagate
 from graphgait.models.embedder import embed
 from graphgait.models.embedding import graph_and_table
-from graphgait.tables.preparation import Preparation, is_informative
+from graphgait.parts.weights import prepared_inputs
 from graphgait.tables.targets import as_labels, as_targets
 from graphgait.tasks.classify.classifier import NodeClassifier
 
@@ -91,10 +91,8 @@ def score_classifier(
             own.append(_scores(model.classes_, model.predict_proba(), y, split))
             spread.append(_scores(*label_propagation(graph, known), y, split))
         rows = {"embed": embed(graph, table, seed=seed)}
-        if table is not None and is_informative(table):
-            rows["raw features"] = Preparation.fit(table, 512, np.random.default_rng(0)).transform(
-                table
-            )
+        inputs, _ = prepared_inputs(graph, table, 512, np.random.default_rng(0))
+        rows |= {} if inputs.x is None else {"raw features": inputs.x}
     protocol += ", training and validation labels given to every method"
     protocol += ", true number of labels given" if y.ndim == 2 else ""
     scores = compared(protocol, own, {"label propagation": spread})

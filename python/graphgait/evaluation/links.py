@@ -1,79 +1,149 @@
-"""Link prediction: held-out edges against non-edges."""
+"""Link prediction: held-out edges against all other pairs, and beside the heuristics.
+
+Random non-edges are so easy to tell from edges that a high AUC says little of the best pairs,
+which are all that a user sees.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 from sklearn import metrics
 
-from graphgait._core import checks
-from graphgait._core.checks import Array
-from graphgait.evaluation.scores import Scores, collect
+from graphgait._core import checks, linalg, threads
+from graphgait._core.checks import Array, Matrix
+from graphgait.evaluation.link_splits import LinkSplit, split_links
+from graphgait.evaluation.scores import Scores, compared
 from graphgait.graph import Graph, GraphLike, as_graph
+from graphgait.models.embedding import graph_and_table
+from graphgait.neighbours import knn
 from graphgait.tables import joining
 from graphgait.tables.table import as_matrix
+from graphgait.tasks.links import ranking
+from graphgait.tasks.links.heuristics import heuristic
+from graphgait.tasks.links.pairs import arc_keys, as_ends, as_keys, is_among
+from graphgait.tasks.links.predictor import LinkPredictor
+from graphgait.tasks.links.products import Rows
+from graphgait.tasks.links.ranking import Scorer
+
+#: In a larger graph, a sample of this many nodes is asked for its best links.
+MOST_NODES = 30_000
+#: The most of the best pairs whose precision is taken.
+TOP_PAIRS = 1000
+Splits = LinkSplit | Sequence[LinkSplit] | None
 
 
-class LinkSplit(NamedTuple):
-    """A graph without some of its edges.
-
-    Args:
-        graph: What is left.
-        positives: The held-out edges, as rows of two node numbers.
-        negatives: As many pairs that never were edges.
-
-    Example:
-        >>> gg.evaluation.split_links(gg.synthetic.triad_graph(10)[0]).positives.shape
-        (14, 2)
-    """
-
-    graph: Graph
-    positives: Array
-    negatives: Array
+def _embeddings(z: Any, g: Graph) -> Matrix:
+    z = as_matrix(joining.for_nodes("z", z, g.ids)) if checks.is_frame(z) else z
+    return checks.matrix("z", z, np.float32)
 
 
-def split_links(g: GraphLike, share: float = 0.1, seed: int | None = 0) -> LinkSplit:
-    """Holds out undirected pairs, so that no test edge stays in the graph in either direction.
+def _inner_products(z: Matrix, src: Array, dst: Array) -> Array:
+    blocks = linalg.row_blocks(len(src), 1 if checks.is_sparse(z) else z.shape[1])
+    sums = (np.asarray((z[src[rows]] * z[dst[rows]]).sum(axis=1)) for rows in blocks)
+    return np.concatenate([np.zeros(0, np.float32), *sums])
 
-    Args:
-        g: The graph. If it has two sides, the non-edges join them too.
-        share: The share of the edges to hold out.
-        seed: None takes fresh entropy.
 
-    Example:
-        >>> gg.evaluation.split_links(gg.synthetic.triad_graph(10)[0], share=0.5).graph.num_edges
-        70
-    """
-    graph, rng = as_graph(g).to_undirected(), np.random.default_rng(seed)
-    n, (src, dst) = graph.num_nodes, graph.arcs()
-    pairs = np.flatnonzero(src < dst)
-    count = round(checks.real("share", share, most=1) * len(pairs))
-    # Row i lists the pairs (i, j) for j from lowest[i] on. They are numbered row by row.
-    left = graph.num_left
-    lowest = np.arange(1, n + 1) if left is None else np.where(np.arange(n) < left, left, n)
-    firsts = np.concatenate([[0], (n - lowest).cumsum()])
-    free = int(firsts[-1]) - len(pairs)
-    if not 0 < count <= free:
-        raise ValueError(f"cannot hold out {count} of {len(pairs)} edges against {free} non-edges")
-    held = rng.choice(pairs, count, replace=False)
-    kept = src <= dst
-    kept[held] = False
-    weights = None if graph.weights is None else graph.weights[kept]
-    rest = graph.with_edges(src[kept], dst[kept], weights)
+class _ByInnerProduct:
+    """A `Scorer`. With two sides, only the left one is asked."""
 
-    # The r-th non-edge is r plus the edges before it.
-    edges = firsts[src[pairs]] + dst[pairs] - lowest[src[pairs]]
-    ranks = rng.choice(free, count, replace=False)
-    numbers = ranks + np.searchsorted(edges - np.arange(len(edges)), ranks, side="right")
-    rows = np.searchsorted(firsts, numbers, side="right") - 1
-    negatives = np.column_stack([rows, numbers - firsts[rows] + lowest[rows]])
-    return LinkSplit(rest, np.column_stack([src[held], dst[held]]), negatives)
+    def __init__(self, g: Graph, z: Any) -> None:
+        self.graph, self.z, self.first = g, _embeddings(z, g), g.num_left or 0
+        n = g.num_nodes
+        itself = checks.csr_array(np.ones(n, bool), np.arange(n), np.arange(n + 1), n)
+        linked = checks.csr_array(np.ones(len(g.indices), bool), g.indices, g.indptr, n)
+        self.barred, self.answers = (linked + itself)[:, self.first :], self.z[self.first :]
+
+    def candidates(self, nodes: Array, k: int) -> Rows:
+        k, barred = min(k, self.answers.shape[0]), self.barred[nodes]
+        found = np.sort(knn(self.answers, k, "dot", queries=self.z[nodes], exclude=barred)[0])
+        indptr = np.concatenate([[0], (found >= 0).sum(axis=1).cumsum()])
+        indices = found[found >= 0] + np.int32(self.first)
+        return Rows(indptr, indices, np.ones(len(indices), np.float32), self.graph.num_nodes)
+
+    def scores(self, src: Array, dst: Array) -> Array:
+        return _inner_products(self.z, src, dst)
+
+
+def _against_non_edges(
+    score: Callable[[Array, Array], Array], split: LinkSplit
+) -> dict[str, float]:
+    pairs, count = np.concatenate([split.positives, split.negatives]), len(split.positives)
+    scores = score(*checks.clean(pairs.T, np.int32))
+    is_edge, bar = np.arange(len(pairs)) < count, np.sort(scores)[-count]
+    above, tied = scores > bar, scores == bar  # ties share the places that are left
+    found = is_edge[above].sum() + is_edge[tied].mean() * (count - above.sum())
+    return {
+        "auc": float(metrics.roc_auc_score(is_edge, scores)),
+        "recall_at_50": float(found / count),
+    }
+
+
+def _against_all(scorer: Scorer, split: LinkSplit, k: int) -> dict[str, float]:
+    g = split.graph
+    truth, askers = arc_keys(split.positives, g.directed), g.num_left or g.num_nodes
+    sample = np.random.default_rng(0).choice(askers, min(askers, MOST_NODES), replace=False)
+    nodes = np.sort(sample).astype(np.int32)
+    counts = np.bincount(as_ends(truth)[0], minlength=g.num_nodes)[nodes]
+    if not counts.any():
+        return {}
+    judged, counts = nodes[counts > 0], counts[counts > 0]
+    hits = is_among(as_keys(judged[:, None], ranking.recommend(scorer, judged, k)[0]), truth)
+    gains = 1 / np.log2(np.arange(k) + 2)
+    top, _ = ranking.top_pairs(scorer, min(TOP_PAIRS, len(split.positives)), nodes)
+    return {
+        f"recall@{k}": float(np.mean(hits.sum(axis=1) / counts)),
+        f"ndcg@{k}": float(np.mean(hits @ gains / gains.cumsum()[counts.clip(max=k) - 1])),
+        f"mrr@{k}": float(np.mean(hits.any(axis=1) / (hits.argmax(axis=1) + 1))),
+        "top_precision": float(np.mean(is_among(as_keys(*top.T), truth))),
+    }
+
+
+def judge(fit: Callable[[Graph], Scorer], split: LinkSplit, k: int) -> dict[str, float]:
+    """All scores of one method on one split, and on its validation split if it has one."""
+    scorer = fit(split.graph)
+    scores = _against_all(scorer, split, k) | _against_non_edges(scorer.scores, split)
+    del scorer
+    if split.validation is not None:
+        scores |= {f"validation_{n}": v for n, v in judge(fit, split.validation, k).items()}
+    return scores
+
+
+def _beside_heuristics(
+    fit: Callable[[Graph], Scorer], splits: Sequence[LinkSplit], k: int, protocol: str
+) -> Scores:
+    g, k = splits[0].graph, checks.count("k", k)
+    methods = ["popularity", "adamic_adar", *["reciprocity"] * g.directed]
+    own = [judge(fit, split, k) for split in splits]
+    baselines = {
+        method: [judge(partial(heuristic, method=method), split, k) for split in splits]
+        for method in methods
+    }
+    askers = "nodes" if g.num_left is None else "left nodes"
+    askers = askers if (g.num_left or g.num_nodes) <= MOST_NODES else f"{MOST_NODES:,} {askers}"
+    top = min(TOP_PAIRS, len(splits[0].positives))
+    protocol += f"; the best {k} of all candidates for the {askers}, and their best {top:,} pairs"
+    return compared(protocol + "; auc against as many non-edges", own, baselines)
+
+
+def _chosen(
+    g: Graph, given: Splits, share: float, val: float, runs: int, seed: int | None
+) -> tuple[Sequence[LinkSplit], str]:
+    """The given splits or random ones, and their description."""
+    if given is not None:
+        splits = [given] if isinstance(given, LinkSplit) else given
+        return splits, f"{len(splits)} given split(s)"
+    seeds = np.random.default_rng(seed).integers(2**63, size=checks.count("runs", runs))
+    protocol = f"{runs} run(s), {share:.0%} of {'arcs' if g.directed else 'edges'} held out"
+    return [split_links(g, share, int(seed), val=val) for seed in seeds], protocol
 
 
 def score_links(z: Any, split: LinkSplit) -> dict[str, float]:
-    """AUC, and the share of held-out edges in the better half of all pairs, by inner product.
+    """AUC, and the share of held-out edges in the better half of the split's pairs, by inner
+    product. Both flatter; `link_prediction` also ranks against all pairs.
 
     Args:
         z: Embeddings of `split.graph`.
@@ -84,43 +154,71 @@ def score_links(z: Any, split: LinkSplit) -> dict[str, float]:
         >>> gg.evaluation.score_links(np.ones((130, 2)), split)
         {'auc': 0.5, 'recall_at_50': 0.5}
     """
-    if checks.is_frame(z):
-        z = as_matrix(joining.for_nodes("z", z, split.graph.ids))
-    z = checks.matrix("z", z, np.float32)
-    pairs = np.concatenate([split.positives, split.negatives])
-    scores = np.asarray((z[pairs[:, 0]] * z[pairs[:, 1]]).sum(axis=1))
-    count = len(split.positives)
-    is_edge, bar = np.arange(len(pairs)) < count, np.sort(scores)[-count]
-    above, tied = scores > bar, scores == bar  # ties share the places that are left
-    found = is_edge[above].sum() + is_edge[tied].mean() * (count - above.sum())
-    return {
-        "auc": float(metrics.roc_auc_score(is_edge, scores)),
-        "recall_at_50": float(found / count),
-    }
+    return _against_non_edges(partial(_inner_products, _embeddings(z, split.graph)), split)
 
 
 def link_prediction(
     embed: Callable[[Graph], Any],
     g: GraphLike,
     *,
+    splits: Splits = None,
     share: float = 0.1,
+    val: float = 0.0,
     runs: int = 1,
+    k: int = 20,
     seed: int | None = 0,
 ) -> Scores:
-    """Holds out edges, calls `embed` on the rest of the graph, and scores the held-out pairs.
+    """Scores the inner products of embeddings, as `score_link_predictor` scores that model.
 
     Args:
         embed: A function, because embeddings of the whole graph have already seen the test edges.
-        g, share: As for `split_links`.
-        runs: The number of splits.
-        seed: None takes fresh entropy.
+        g: The graph. Inner products have no direction, so it is split without.
+        splits, share, val, runs, k, seed: As for `score_link_predictor`.
 
     Example:
         >>> g = gg.synthetic.planted_partition(200, 2000, classes=5, homophily=0.95)[0]
         >>> gg.evaluation.link_prediction(lambda rest: gg.embed(rest, seed=0), g).mean("auc") > 0.7
         True
     """
-    seeds = np.random.default_rng(seed).integers(2**63, size=checks.count("runs", runs))
-    splits = (split_links(g, share, int(seed)) for seed in seeds)
-    protocol = f"{runs} run(s), {share:.0%} of undirected edges held out against as many non-edges"
-    return collect(protocol, [score_links(embed(split.graph), split) for split in splits])
+    chosen, protocol = _chosen(as_graph(g).to_undirected(), splits, share, val, runs, seed)
+    return _beside_heuristics(lambda rest: _ByInnerProduct(rest, embed(rest)), chosen, k, protocol)
+
+
+def score_link_predictor(
+    g: GraphLike,
+    x: Any = None,
+    *,
+    method: str = "learned",
+    splits: Splits = None,
+    share: float = 0.1,
+    val: float = 0.0,
+    runs: int = 1,
+    k: int = 20,
+    seed: int | None = 0,
+    num_threads: int | None = None,
+) -> Scores:
+    """Scores `LinkPredictor` on held-out edges, with popularity and Adamic-Adar as `baselines`,
+    and reciprocity for a directed graph. docs/links.md explains the metrics.
+
+    Args:
+        g, x: As for `LinkPredictor.fit`.
+        method, num_threads: As for `LinkPredictor`.
+        splits: One or more `LinkSplit`s of `g`; by default random ones.
+        share, val: As for `split_links`. Validation edges give metrics named `validation_...`.
+        runs: The number of random splits.
+        k: The length of each node's list.
+        seed: None takes fresh entropy.
+
+    Example:
+        >>> g = gg.synthetic.planted_partition(200, 2000, classes=5, homophily=0.95)[0]
+        >>> scores = gg.evaluation.score_link_predictor(g)
+        >>> scores.mean("recall@20") > scores.baselines["popularity"].mean("recall@20")
+        True
+    """
+    graph, table = graph_and_table(g, x)
+    model = LinkPredictor(method=method, seed=seed)
+    chosen, protocol = _chosen(graph, splits, share, val, runs, seed)
+    with threads.using(num_threads):
+        return _beside_heuristics(
+            lambda rest: model.fit(rest, table).state_.scorer, chosen, k, protocol
+        )

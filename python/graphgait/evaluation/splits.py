@@ -9,7 +9,7 @@ import numpy as np
 
 from graphgait._core import checks
 from graphgait._core.checks import Array
-from graphgait.tables.targets import as_labels
+from graphgait.tables.targets import as_labels, labelled
 
 
 class Split(NamedTuple):
@@ -28,19 +28,6 @@ class Split(NamedTuple):
     train: Array
     val: Array
     test: Array
-
-
-def labelled(y: Array) -> Array:
-    """Whether each node has a label.
-
-    Args:
-        y: As `read_labels` gives it.
-
-    Example:
-        >>> gg.evaluation.labelled(np.array([1, -1, 0])).tolist()
-        [True, False, True]
-    """
-    return np.asarray(y.any(axis=1) if y.ndim == 2 else y >= 0)
 
 
 def random_splits(

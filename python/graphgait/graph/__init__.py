@@ -2,6 +2,6 @@
 
 # Pickles name `_rebuild` by this module.
 from graphgait.graph.graph import Graph, GraphLike, as_graph
-from graphgait.graph.graph import _rebuild as _rebuild
+from graphgait.graph.graph import from_arrays as _rebuild  # noqa: F401
 
 __all__ = ["Graph", "GraphLike", "as_graph"]

@@ -408,7 +408,7 @@ class Graph:
             return cls(native, ids)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (self.indptr, self.indices, self.weights, self.directed, self._ids)
+        return from_arrays, (self.indptr, self.indices, self.weights, self.directed, self._ids)
 
     def __repr__(self) -> str:
         sides = "" if self.num_left is None else f", num_left={self.num_left}"
@@ -418,9 +418,10 @@ class Graph:
         )
 
 
-def _rebuild(
+def from_arrays(
     indptr: Array, indices: Array, weights: Array | None, directed: bool, ids: Array | None
 ) -> Graph:
+    """A graph from its own arrays, which are copied and checked."""
     indptr, indices = checks.clean(indptr, np.int64), checks.clean(indices, np.int32)
     weights = None if weights is None else checks.clean(weights, np.float64)
     return Graph(_native.Csr(indptr, indices, weights, directed), ids)

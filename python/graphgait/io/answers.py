@@ -52,3 +52,15 @@ def classes_writer(
         write_table([nodes], [*sides, chosen], np.column_stack(values))
 
     return write
+
+
+def links_writer(path: StrPath, ids: Array) -> Callable[[Array, Array], None]:
+    """The function that writes rows of two nodes with their scores. Two sides each get a column."""
+    has_sides = node_ids.num_left(ids) is not None
+    header = [*(node_ids.SIDES if has_sides else ("source", "target")), "score"]
+    write_table = table_writer(path, ids, [], header)
+
+    def write(pairs: Array, scores: Array) -> None:
+        write_table(list((np.sort(pairs) if has_sides else pairs).T), [], scores[:, None])
+
+    return write

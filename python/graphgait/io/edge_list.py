@@ -15,6 +15,7 @@ from graphgait.graph import Graph
 from graphgait.io.preamble import Preamble, find_preamble
 from graphgait.io.reading import Reading, ReadOptions, reading_of
 from graphgait.io.text import Layout, Row, TextTable, check_doubtful, naming_the_remedy, usual_width
+from graphgait.tables.cells import interpret
 from graphgait.tables.edge_columns import WHICH_SIDES, names_ends, pick_columns
 from graphgait.tables.edges import EdgeList
 from graphgait.tables.names import key
@@ -23,7 +24,7 @@ from graphgait.tables.sample import Sample
 
 def edge_preamble(table: TextTable, options: ReadOptions) -> Preamble:
     """The title and the header. Columns that the options name are a header's words too."""
-    columns = (options.source, options.target, options.weight)
+    columns = (options.source, options.target, options.weight, options.time)
     given = {key(c) for c in columns if isinstance(c, str) and not c.lstrip("-").isdecimal()}
 
     def vocabulary(fields: Sequence[str], below: Sample) -> bool:
@@ -40,7 +41,11 @@ def _read_edges(table: TextTable, layout: Layout, directed: bool) -> tuple[EdgeL
     cells = table.read(layout)
     weights = cells.numbers[:, 0] if layout.numbers else None
     src, dst = cells.ids.places.reshape(-1, 2).T
-    return EdgeList(cells.ids.values, src, dst, weights, directed), cells.numbers
+    edges = EdgeList(cells.ids.values, src, dst, weights, directed)
+    for levels, codes in cells.texts:  # the only column that is read as text
+        times = interpret("time", codes, node_ids.as_text(levels))
+        edges = edges.with_times(times)
+    return edges, cells.numbers
 
 
 def read_edge_list(table: TextTable, preamble: Preamble, options: ReadOptions) -> Reading:
@@ -62,12 +67,13 @@ def read_edge_list(table: TextTable, preamble: Preamble, options: ReadOptions) -
         [columns.source, columns.target],
         [] if columns.weight is None else [columns.weight],
     )
-    layout = replace(table.layout(preamble.header, preamble.body, ends, weight), weights=True)
+    time = [] if columns.time is None else [columns.time]
+    layout = replace(table.layout(preamble.header, preamble.body, ends, weight, time), weights=True)
     if not any(preamble.sample.column(c)[0] for c in ends):
         note("rows without either end are passed over")  # Neo4j lists its nodes first
         layout.skip_unnamed = True
 
-    if columns.bipartite or columns.weight_is_presence:
+    if columns.bipartite or columns.weight_is_presence or options.keeps_rows:
         edges, _ = _read_edges(table, layout, columns.directed)
         edges = edges.without_zeros() if columns.weight_is_presence else edges
         return reading_of(edges.with_two_sides() if columns.bipartite else edges, options)

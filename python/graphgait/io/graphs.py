@@ -8,11 +8,13 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from graphgait._core import checks
+from graphgait._core import ids as node_ids
 from graphgait._core.checks import Array
 from graphgait._core.messages import LOGGER, InputError, Option, StrPath, note, warn
 from graphgait.graph import Graph
@@ -111,6 +113,22 @@ def read_with_count(
             f"{path}: this graph has no sides, so it takes no ", Option("bipartite", True)
         )
     return reading
+
+
+def read_pairs(path: StrPath, g: Graph) -> Array:
+    """The rows of an edge list, in their order, as pairs of the graph's node numbers."""
+    options = ReadOptions(weight=False, bipartite=g.num_left is not None, keeps_rows=True)
+    is_parquet = sources.suffix(path) == ".parquet" or Path(path).is_dir()
+    rows = read_with_count(path, options, None if is_parquet else "edgelist").rows
+    assert rows is not None
+    numbers = node_ids.find(rows.ids, g.ids)
+    if (numbers < 0).any():
+        unknown = node_ids.keys(rows.ids)[numbers < 0].tolist()[0]
+        raise InputError(
+            f"{path}: {unknown!r} is not a node of the graph; list nodes without edges in ",
+            Option("nodes"),
+        )
+    return np.column_stack([numbers[rows.src], numbers[rows.dst]])
 
 
 def _read_stream(stream: Any, kind: str, path: StrPath, options: ReadOptions) -> Reading:

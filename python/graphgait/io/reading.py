@@ -17,13 +17,15 @@ class ReadOptions(EdgeOptions):
 
     header: bool | None = None
     comments: bool | None = None
+    #: Whether the caller needs the rows as they are listed.
+    keeps_rows: bool = False
 
     @property
     def name_columns(self) -> bool:
         """Whether they speak of columns, so that the file is an edge list."""
         return any(
             c is not None and not isinstance(c, bool)
-            for c in (self.source, self.target, self.weight)
+            for c in (self.source, self.target, self.weight, self.time)
         )
 
 
@@ -33,6 +35,8 @@ class Reading:
 
     graph: Graph
     listed: int
+    #: If they were asked for, and the format has rows.
+    rows: EdgeList | None = None
 
     def facts(self) -> list[str]:
         """What the graph is like, a few words for each fact."""
@@ -64,4 +68,6 @@ def reading_of(edges: EdgeList, options: ReadOptions) -> Reading:
     if options.directed is not None:
         edges = replace(edges, directed=options.directed)
     edges.check_weights()
-    return Reading(Graph(edges.build(), edges.ids), len(edges.src))
+    return Reading(
+        Graph(edges.build(), edges.ids), len(edges.src), edges if options.keeps_rows else None
+    )

@@ -32,6 +32,7 @@ EMBEDDINGS = {
 }
 MODELS = EMBEDDINGS | {
     "NodeClassifier": Entry("tasks.classify.classifier", "classify"),
+    "LinkPredictor": Entry("tasks.links.predictor", "links"),
 }
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import combinations, pairwise
 
 from graphgait._core.messages import InputError, Message, Option, either, listing, note, warn
@@ -65,6 +65,8 @@ class EdgeOptions:
     weight: int | str | bool | None = None
     directed: bool | None = None
     bipartite: bool | None = None
+    #: The column of each row's time, for a split by time.
+    time: int | str | None = field(default=None, kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class EdgeColumns:
     bipartite: bool
     #: Whether the weight says that a pair is an edge, so that zeros are not.
     weight_is_presence: bool
+    time: int | None
 
 
 def _named(names: Sequence[str], pattern: re.Pattern[str]) -> int | None:
@@ -186,7 +189,9 @@ def _holds_dates(sample: Sample, column: int) -> bool:
     return all(cell[:1].isdigit() for cell in sample.column(column))
 
 
-def _pick_ends(sample: Sample, options: EdgeOptions, weight: int | None) -> tuple[int, int, bool]:
+def _pick_ends(
+    sample: Sample, options: EdgeOptions, others: tuple[int | None, ...]
+) -> tuple[int, int, bool]:
     """The two ends, and whether an option or their names give their roles."""
     names = sample.names
     source, target = (
@@ -202,14 +207,14 @@ def _pick_ends(sample: Sample, options: EdgeOptions, weight: int | None) -> tupl
         source = None
     elif source == target and options.target is None:
         target = None
-    free = [c for c in range(sample.width) if c not in (source, target, weight)]
+    free = [c for c in range(sample.width) if c not in (source, target, *others)]
     needed = (source is None) + (target is None)
     if names and len(free) > needed and free[0] == 0:
         # `id` may as well be an edge's first end, unless it counts the rows.
         counts_rows = key(names[0]) == "id" and sample.counts_rows(0)
         if counts_rows or key(names[0]) in (*ROW_NUMBERS, "index", "edge", "edgeid"):
             free.pop(0)
-    taken = [c for c in (source, target, weight) if c is not None]
+    taken = [c for c in (source, target, *others) if c is not None]
     if len(free) < needed or len(set(taken)) < len(taken):
         raise ValueError("source, target and weight must be different columns")
     if needed < 2:
@@ -286,8 +291,11 @@ def pick_columns(sample: Sample, options: EdgeOptions) -> EdgeColumns:
         known = (keys.index(name) for name in (*_WEIGHTS, *_PRESENCE) if name in keys)
         weight = next((c for c in known if keys[c] in _WEIGHTS or sample.is_numeric(c)), None)
 
-    source, target, have_roles = _pick_ends(sample, options, weight)
-    unused = [c for c in range(sample.width) if c not in (source, target, weight)]
+    time = (
+        None if options.time is None else column_number(names, sample.width, options.time, "time")
+    )
+    source, target, have_roles = _pick_ends(sample, options, (weight, time))
+    unused = [c for c in range(sample.width) if c not in (source, target, weight, time)]
     after = [c for c in unused if c >= len(names) or key(names[c]) not in ROW_NUMBERS]
     asked = options.weight is True
     if weight is None and after and (asked or (options.weight is None and after[0] >= len(names))):
@@ -311,7 +319,7 @@ def pick_columns(sample: Sample, options: EdgeOptions) -> EdgeColumns:
         _mind_two_kinds_of_ids(*ends)
     directed = _declared_direction(sample) if options.directed is None else options.directed
     is_presence = weight is not None and key(sample.name(weight)) in _PRESENCE
-    return EdgeColumns(source, target, weight, directed, bipartite, is_presence)
+    return EdgeColumns(source, target, weight, directed, bipartite, is_presence, time)
 
 
 def _mind_two_kinds_of_ids(source: str, target: str) -> None:

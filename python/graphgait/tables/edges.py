@@ -14,7 +14,7 @@ from graphgait._core.checks import Array
 from graphgait._core.messages import InputError, Option
 from graphgait.tables.edge_columns import EdgeOptions, pick_columns
 from graphgait.tables.frames import Frame
-from graphgait.tables.table import Numbers
+from graphgait.tables.table import Columns, Numbers
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,7 @@ class EdgeList:
     weights: Array | None = None
     #: None means directed unless every edge is listed both ways.
     directed: bool | None = False
+    times: Array | None = None
 
     def build(self) -> _native.Csr:
         """The kernel's graph."""
@@ -69,7 +70,18 @@ class EdgeList:
         assert self.weights is not None
         kept = self.weights != 0
         weights = None if (self.weights[kept] == 1).all() else self.weights[kept]
-        return replace(self, src=self.src[kept], dst=self.dst[kept], weights=weights)
+        times = None if self.times is None else self.times[kept]
+        return replace(self, src=self.src[kept], dst=self.dst[kept], weights=weights, times=times)
+
+    def with_times(self, column: Columns) -> EdgeList:
+        """With a column of numbers or dates as each edge's time."""
+        if not isinstance(column, Numbers) or column.values.shape[1] != 1:
+            raise ValueError(
+                "times must be numbers, or dates such as 2024-01-31 or 2024-01-31 09:30"
+            )
+        if not (is_known := np.isfinite(column.values[:, 0])).all():
+            raise ValueError(f"edge {is_known.argmin() + 1:,} has no time")
+        return replace(self, times=column.values[:, 0])
 
     def check_weights(self) -> None:
         """Names the first edge whose weight cannot be one."""
@@ -123,5 +135,6 @@ def of_frame(native: Any, options: EdgeOptions) -> EdgeList:
         weights = values.values[:, 0]
     edges = EdgeList(*_numbered(frame, (columns.source, columns.target)), weights, columns.directed)
     edges.check_weights()
+    edges = edges if columns.time is None else edges.with_times(frame.values(columns.time))
     edges = edges.with_two_sides() if columns.bipartite else edges
     return edges.without_zeros() if columns.weight_is_presence else edges

@@ -97,6 +97,19 @@ def _numbered(y: Any, ids: Array | None) -> tuple[Array, Array | None]:
     return _of_names(None, cells, np.arange(len(cells)))
 
 
+def labelled(y: Array) -> Array:
+    """Whether each node has a label.
+
+    Args:
+        y: As `read_labels` gives it.
+
+    Example:
+        >>> gg.evaluation.labelled(np.array([1, -1, 0])).tolist()
+        [True, False, True]
+    """
+    return np.asarray(y.any(axis=1) if y.ndim == 2 else y >= 0)
+
+
 def as_labels(y: Any, ids: Array | None = None) -> Array:
     """Class numbers, or a boolean matrix. Labels that have ids are joined to `ids`."""
     return _numbered(y, ids)[0]
@@ -107,7 +120,7 @@ def as_targets(y: Any, ids: Array) -> Targets:
     y, names = _numbered(y, ids)
     if len(y) != len(ids):
         raise ValueError(f"there are {len(y):,} labels for {len(ids):,} nodes; -1 marks no label")
-    nodes = np.flatnonzero(y.any(axis=1) if y.ndim == 2 else y >= 0)
+    nodes = np.flatnonzero(labelled(y))
     numbers = np.arange(y.shape[1]) if y.ndim == 2 else np.unique(y[nodes])
     if min(len(numbers), len(nodes)) < 2:
         raise ValueError("at least two nodes need labels, and of at least two classes")

@@ -5,6 +5,7 @@ mod arrays;
 mod call;
 mod graph;
 mod knn;
+mod links;
 mod skipgram;
 mod store;
 mod structure;
@@ -26,6 +27,8 @@ mod _native {
     use crate::graph::Csr;
     #[pymodule_export]
     use crate::knn::{knn, knn_sparse};
+    #[pymodule_export]
+    use crate::links::{best_entries, pair_entries, pair_forms};
     #[pymodule_export]
     use crate::skipgram::train_skipgram;
     #[pymodule_export]

@@ -12,6 +12,7 @@ pub mod graph;
 pub mod knn;
 mod lanes;
 pub mod limits;
+pub mod links;
 pub mod memory;
 pub mod pattern;
 pub mod products;

@@ -11,8 +11,8 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use super::cells::{self, nearest};
 use super::codes::{Block, Codes, STRIP};
 use super::exact::{self, Group, Table, at_most};
-use super::shortlist::{Margin, Shortlists};
-use super::tile::{Sink, Vectors, each_bit, sweep};
+use super::shortlist::Margin;
+use super::tile::{Sink, Vectors, each_bit};
 use super::{Finish, Search};
 use crate::error::require;
 use crate::exec::{lock, ranges};
@@ -39,28 +39,6 @@ pub struct Approximation<'a> {
     pub start: Option<Dense<'a, u32>>,
 }
 
-/// Offers each estimate to the list of its column.
-struct Columns<'s, 'a> {
-    rows: &'s [u32],
-    block: &'s Block,
-    lists: &'s mut Shortlists<'a>,
-}
-
-impl Sink for Columns<'_, '_> {
-    #[inline(always)]
-    fn take<V: Vectors>(&mut self, i: usize, strip: usize, estimates: &[f32; STRIP]) {
-        each_bit(
-            V::at_most(estimates, &self.lists.limits[strip]),
-            #[inline(always)]
-            |lane| {
-                if self.block.names[strip * STRIP + lane] != self.rows[i] {
-                    self.lists.offer(strip * STRIP + lane, estimates[lane], self.rows[i]);
-                }
-            },
-        );
-    }
-}
-
 /// A sampled row and those of its true neighbours that are still to be found, as positions.
 struct Truth {
     row: usize,
@@ -78,13 +56,10 @@ fn sample_truth(
     let step = SAMPLE.div_ceil(search.exec.threads()).next_multiple_of(STRIP);
     let truths = search.exec.map(sample.chunks(step), |sample| {
         let block = Block::new(codes, sample, |i| search.rows[i as usize])?;
-        let mut lists = Shortlists::of_block(search, margin, false, &block)?;
-        for run in ranges(codes.len(), 1024) {
-            let mut sink =
-                Columns { rows: &search.rows[run.clone()], block: &block, lists: &mut lists };
-            sweep(run.len(), |i| codes.point(run.start + i), &block, &mut sink);
-            search.exec.check()?;
-        }
+        let mut lists =
+            exact::against_all(search, (codes, margin), codes.len(), &block, |own, row| {
+                own != row
+            })?;
         let mut ranked = Vec::new();
         let truth = |(i, &row): (usize, &u32)| {
             lists.rank(i, &mut ranked);

@@ -47,6 +47,47 @@ impl<F: Fn(usize) -> usize> Sink for Both<'_, '_, F> {
     }
 }
 
+/// Offers each estimate to the list of its column, if that point may have the row as a neighbour.
+struct Columns<'s, 'a, F> {
+    rows: &'s [u32],
+    block: &'s Block,
+    allows: F,
+    lists: &'s mut Shortlists<'a>,
+}
+
+impl<F: Fn(u32, u32) -> bool> Sink for Columns<'_, '_, F> {
+    #[inline(always)]
+    fn take<V: Vectors>(&mut self, i: usize, strip: usize, estimates: &[f32; STRIP]) {
+        each_bit(
+            V::at_most(estimates, &self.lists.limits[strip]),
+            #[inline(always)]
+            |lane| {
+                if (self.allows)(self.block.names[strip * STRIP + lane], self.rows[i]) {
+                    self.lists.offer(strip * STRIP + lane, estimates[lane], self.rows[i]);
+                }
+            },
+        );
+    }
+}
+
+/// The shortlists of a block's points among the first `count` rows of the search.
+pub(super) fn against_all<'a>(
+    search: &'a Search,
+    (codes, margin): (&Codes, Margin),
+    count: usize,
+    block: &Block,
+    allows: impl Fn(u32, u32) -> bool + Copy,
+) -> Result<Shortlists<'a>> {
+    let mut lists = Shortlists::of_block(search, margin, false, block)?;
+    for run in crate::exec::ranges(count, 4096) {
+        let mut sink =
+            Columns { rows: &search.rows[run.clone()], block, allows, lists: &mut lists };
+        sweep(run.len(), |i| codes.point(run.start + i), block, &mut sink);
+        search.exec.check()?;
+    }
+    Ok(lists)
+}
+
 /// Keeps all estimates, a row of strips for each point.
 pub(super) struct Table {
     pub(super) strips: usize,

@@ -5,12 +5,12 @@
 use super::approx::{FEW, SAMPLE, suffices};
 use super::cells;
 use super::codes::{Block, Codes, STRIP};
-use super::exact::Table;
+use super::exact::{Table, against_all};
 use super::shortlist::{Margin, Shortlists};
 use super::space::{Real, Rows};
 use super::tile::{Sink, Vectors, each_bit, sweep};
 use super::{Approximation, Excluded, Finish, Metric, Neighbours, Ranked, Search, write_padded};
-use crate::exec::{lock, ranges};
+use crate::exec::lock;
 use crate::memory::RowsOnce;
 use crate::products::Dense;
 use crate::rng::Stream;
@@ -24,30 +24,6 @@ struct Task<'a> {
     /// The number of the first query.
     rows: usize,
     excluded: Excluded<'a>,
-}
-
-/// Takes estimates from a run of rows to a block of queries.
-struct ToQueries<'s, 'a> {
-    task: &'s Task<'a>,
-    first: usize,
-    queries: &'s [u32],
-    lists: &'s mut Shortlists<'a>,
-}
-
-impl Sink for ToQueries<'_, '_> {
-    #[inline(always)]
-    fn take<V: Vectors>(&mut self, i: usize, strip: usize, estimates: &[f32; STRIP]) {
-        each_bit(
-            V::at_most(estimates, &self.lists.limits[strip]),
-            #[inline(always)]
-            |lane| {
-                let (list, row) = (strip * STRIP + lane, narrow(self.first + i));
-                if self.task.allows(self.queries[list], row) {
-                    self.lists.offer(list, estimates[lane], row);
-                }
-            },
-        );
-    }
 }
 
 /// Takes estimates from the queries that visit a cell to its rows.
@@ -86,17 +62,15 @@ impl Task<'_> {
     /// Compares these queries with all rows.
     fn exact(&self, queries: &[u32], finish: Finish) -> Result<()> {
         let exec = self.search.exec;
-        // A block stays in the second-level cache, and there are enough for the threads.
-        let size = ((1 << 16) / self.codes.width).min(queries.len() / (2 * exec.threads()));
-        exec.for_each(queries.chunks(size.clamp(STRIP, 512).next_multiple_of(STRIP)), |queries| {
+        // A block stays in the second-level cache, and each thread gets equally many.
+        let most = ((1 << 16) / self.codes.width).clamp(STRIP, 512);
+        let blocks = queries.len().div_ceil(most).max(1).next_multiple_of(exec.threads());
+        let size = queries.len().div_ceil(blocks).max(1).next_multiple_of(STRIP);
+        exec.for_each(queries.chunks(size), |queries| {
             let block = Block::new(&self.codes, queries, |query| query)?;
-            let mut lists = Shortlists::of_block(self.search, self.margin, false, &block)?;
-            for run in ranges(self.rows, 4096) {
-                let mut sink =
-                    ToQueries { task: self, first: run.start, queries, lists: &mut lists };
-                sweep(run.len(), |i| self.codes.point(run.start + i), &block, &mut sink);
-                exec.check()?;
-            }
+            let allows = |query, row| self.allows(query, row);
+            let codes = (&self.codes, self.margin);
+            let mut lists = against_all(self.search, codes, self.rows, &block, allows)?;
             exec.advance(queries.len());
             lists.finish(finish)
         })

@@ -72,18 +72,29 @@ fn sweep_with<'a, V: Vectors>(
     block: &Block,
     sink: &mut impl Sink,
 ) {
-    // The tile's points, interleaved, so that the inner loop reads two plain streams.
-    let mut words = vec![[0; HEIGHT]; block.width];
+    // For points whose words do not lie side by side.
+    let mut copies = vec![0; HEIGHT * block.width];
     let mut dots = [[0; STRIP]; HEIGHT];
     for first in (0..count).step_by(HEIGHT) {
         let height = HEIGHT.min(count - first);
         let (mut scales, mut norms) = ([0.0; HEIGHT], [0.0; HEIGHT]);
-        for r in 0..height {
-            let point = point(first + r);
-            (scales[r], norms[r]) = (point.scale, point.norm);
-            for (t, words) in words.iter_mut().enumerate() {
-                words[r] = point.words[t * point.stride];
-            }
+        let mut words: [&[u32]; HEIGHT] = [&[]; HEIGHT];
+        for (r, copy) in copies.chunks_exact_mut(block.width).enumerate() {
+            words[r] = if r >= height {
+                copy
+            } else {
+                let point = point(first + r);
+                (scales[r], norms[r]) = (point.scale, point.norm);
+                if point.stride == 1 {
+                    point.words
+                } else {
+                    for (t, word) in copy.iter_mut().enumerate() {
+                        simd::not_this_loop();
+                        *word = point.words[t * point.stride];
+                    }
+                    copy
+                }
+            };
         }
         for (strip, lines) in block.lines.chunks_exact(block.width).enumerate() {
             products::<V>(&words, lines, &mut dots);
@@ -105,17 +116,18 @@ fn sweep_with<'a, V: Vectors>(
 
 #[inline(always)]
 fn products<V: Vectors>(
-    words: &[[u32; HEIGHT]],
+    words: &[&[u32]; HEIGHT],
     lines: &[Line],
     dots: &mut [[i32; STRIP]; HEIGHT],
 ) {
+    let words: [&[u32]; HEIGHT] = std::array::from_fn(|r| &words[r][..lines.len()]);
     for top in (0..HEIGHT).step_by(V::POINTS) {
         for left in (0..STRIP).step_by(2 * V::LANES) {
             let mut sums = [[V::zero(); 2]; HEIGHT];
-            for (words, line) in words.iter().zip(lines) {
+            for (t, line) in lines.iter().enumerate() {
                 let columns = [V::load(&line.0[left..]), V::load(&line.0[left + V::LANES..])];
                 for r in 0..V::POINTS {
-                    let word = V::splat(words[top + r]);
+                    let word = V::splat(words[top + r][t]);
                     sums[r] = [
                         V::add_products(sums[r][0], word, columns[0]),
                         V::add_products(sums[r][1], word, columns[1]),

@@ -1,0 +1,167 @@
+"""Holding out edges: at random, or the newest."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphgait._core import checks
+from graphgait._core import ids as node_ids
+from graphgait._core.checks import Array
+from graphgait.graph import Graph, GraphLike, as_graph
+from graphgait.tables import edges as edge_tables
+from graphgait.tables.edge_columns import EdgeOptions
+from graphgait.tables.edges import EdgeList
+from graphgait.tasks.links.pairs import edge_keys, proper_edges, without
+
+
+class _Parts(NamedTuple):
+    graph: Graph
+    positives: Array
+    negatives: Array
+
+
+class LinkSplit(_Parts):
+    """A graph without some of its edges.
+
+    Its `validation` is None, or a split of its own `graph` in turn. Choose settings on that one.
+
+    Args:
+        graph: What is left.
+        positives: The held-out edges, as rows of two node numbers.
+        negatives: As many pairs that never were edges.
+
+    Example:
+        >>> split = gg.evaluation.split_links(gg.synthetic.triad_graph(10)[0], val=0.05)
+        >>> split.positives.shape, split.validation.positives.shape
+        ((14, 2), (7, 2))
+    """
+
+    validation: LinkSplit | None = None
+
+
+def _checked_count(g: Graph, share: float) -> int:
+    """How many edges that share is."""
+    n, left, edges = g.num_nodes, g.num_left, g.num_edges - g.num_self_loops
+    pairs = n * (n - 1) // (1 if g.directed else 2) if left is None else left * (n - left)
+    count = round(checks.real("share", share, most=1) * edges)
+    if not 0 < count <= pairs - edges:
+        raise ValueError(
+            f"cannot hold out {count} of {edges} edges against {pairs - edges} non-edges"
+        )
+    return count
+
+
+def _non_edges(g: Graph, count: int, rng: np.random.Generator) -> Array:
+    """Distinct pairs that could be edges and are not, each as likely as any other."""
+    n, left, arcs = g.num_nodes, g.num_left, proper_edges(g)
+    # Row i lists the pairs (i, j) for j from lowest[i] on. They are numbered row by row.
+    if left is not None:
+        lowest = np.where(np.arange(n) < left, left, n)
+    else:
+        lowest = np.zeros(n, np.int64) if g.directed else np.arange(1, n + 1)
+    firsts = np.concatenate([[0], (n - lowest).cumsum()])
+    src, dst = (ends[arcs] for ends in g.arcs())
+    taken = firsts[src] + dst - lowest[src]
+    if g.directed:
+        taken = np.union1d(taken, firsts[:-1] + np.arange(n))
+    # The r-th free pair is r plus the taken ones before it.
+    free = int(firsts[-1]) - len(taken)
+    ranks = rng.choice(free, min(count, free), replace=False)
+    numbers = ranks + np.searchsorted(taken - np.arange(len(taken)), ranks, side="right")
+    rows = np.searchsorted(firsts, numbers, side="right") - 1
+    return np.column_stack([rows, numbers - firsts[rows] + lowest[rows]])
+
+
+def _sides_undirected(g: Graph) -> Graph:
+    return g if g.num_left is None else g.to_undirected()
+
+
+def split_links(
+    g: GraphLike, share: float = 0.1, seed: int | None = 0, *, val: float = 0.0
+) -> LinkSplit:
+    """Holds out random edges.
+
+    A directed graph loses single arcs, so an arc back may stay. To score a method that ignores
+    direction, split `g.to_undirected()`.
+
+    Args:
+        g: The graph. If it has two sides, the non-edges join them too.
+        share: The share of the edges to hold out.
+        seed: None takes fresh entropy.
+        val: A further share, for the split's `validation`.
+
+    Example:
+        >>> gg.evaluation.split_links(gg.synthetic.triad_graph(10)[0], share=0.5).graph.num_edges
+        70
+    """
+    whole, rng = _sides_undirected(as_graph(g)), np.random.default_rng(seed)
+
+    def split_of(graph: Graph, share: float) -> LinkSplit:
+        count = _checked_count(whole, share)
+        held = rng.choice(proper_edges(graph), count, replace=False)
+        return LinkSplit(*without(graph, held), _non_edges(whole, count, rng))
+
+    split = split_of(whole, share)
+    if checks.real("val", val, most=1 - share):
+        split.validation = split_of(split.graph, val)
+    return split
+
+
+def by_time(
+    g: Graph, rows: EdgeList | None, share: float, val: float, seed: int | None
+) -> LinkSplit:
+    """As `split_links_by_time`, from a graph and the rows that list its edges."""
+    if rows is None or rows.times is None:
+        raise ValueError("this format has no column of times; save the edges as CSV or Parquet")
+    whole, rng = _sides_undirected(g), np.random.default_rng(seed)
+    numbers, order = node_ids.find(rows.ids, g.ids), np.argsort(rows.times, kind="stable")
+    src, dst, times = numbers[rows.src[order]], numbers[rows.dst[order]], rows.times[order]
+    first_rows = np.sort(np.unique(edge_keys(src, dst, whole.directed), return_index=True)[1])
+    first_rows = first_rows[src[first_rows] != dst[first_rows]]
+
+    def split_of(share: float, end: int) -> tuple[LinkSplit, int]:
+        cut = int(times.searchsorted(times[first_rows[-_checked_count(whole, share)]]))
+        held = first_rows[(cut <= first_rows) & (first_rows < end)]
+        if not cut or not len(held):
+            raise ValueError("too many edges have the same time for a split with these shares")
+        weights = None if rows.weights is None else rows.weights[order[:cut]]
+        earlier, pairs = (
+            whole.with_edges(src[:cut], dst[:cut], weights),
+            np.c_[src[held], dst[held]],
+        )
+        pairs = pairs if whole.directed else np.sort(pairs)
+        return LinkSplit(earlier, pairs, _non_edges(whole, len(held), rng)), cut
+
+    split, cut = split_of(share, len(times))
+    if checks.real("val", val, most=1 - share):
+        split.validation, _ = split_of(share + val, cut)
+    return split
+
+
+def split_links_by_time(
+    edges: Any,
+    time: int | str,
+    share: float = 0.1,
+    seed: int | None = 0,
+    *,
+    val: float = 0.0,
+    **options: Any,
+) -> LinkSplit:
+    """Holds out the edges that appear last. No row from their time on is left, not even as weight.
+
+    Args:
+        edges: A data frame with a row for each event. A pair may repeat.
+        time: Its column of numbers or dates.
+        share, seed, val: As for `split_links`. All edges of one moment stay together.
+        options: Those of `Graph.from_frame`.
+
+    Example:
+        >>> import pandas as pd
+        >>> events = pd.DataFrame({"from": [0, 2, 1], "to": [1, 3, 2], "day": [1, 9, 5]})
+        >>> gg.evaluation.split_links_by_time(events, "day", share=0.3).positives.tolist()
+        [[2, 3]]
+    """
+    rows = edge_tables.of_frame(edges, EdgeOptions(**options, time=time))
+    return by_time(Graph(rows.build(), rows.ids), rows, share, val, seed)

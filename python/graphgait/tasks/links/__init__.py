@@ -1,0 +1,1 @@
+"""Likely links: learned from hidden edges, or by the classic heuristics."""

@@ -1,0 +1,117 @@
+"""The classic scores, which learn nothing. They are exact, and ignore weights and self-loops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+
+from graphgait._core import linalg
+from graphgait._core.checks import Array
+from graphgait.graph import Graph
+from graphgait.tasks.links import products
+from graphgait.tasks.links.products import Rows, Unlinked
+from graphgait.tasks.links.ranking import Scorer
+
+#: What a node on a path between a pair counts, given its degree.
+COUNTS: dict[str, Callable[[Array], Array]] = {
+    "common_neighbours": np.ones_like,
+    "adamic_adar": lambda degrees: 1 / np.log(degrees),
+    "resource_allocation": lambda degrees: 1 / degrees,
+}
+HEURISTICS = (*COUNTS, "popularity", "reciprocity")
+METHODS = ("learned", *HEURISTICS)
+
+
+def skeleton(g: Graph) -> Graph:
+    """The graph without direction and self-loops."""
+    if not g.num_self_loops:
+        return g.to_undirected()
+    src, dst = g.arcs()
+    weights = None if g.weights is None else g.weights[src != dst]
+    return g.with_edges(src[src != dst], dst[src != dst], weights, directed=False)
+
+
+def counted(g: Graph, method: str) -> Rows:
+    """An undirected graph's arcs, each with what its far end counts."""
+    degrees = np.diff(g.indptr).clip(min=2).astype(np.float32)  # a leaf is on no path
+    return Rows.of(g, COUNTS[method](degrees)[g.indices])
+
+
+class _Popularity:
+    """The product of the two degrees."""
+
+    def __init__(self, g: Graph) -> None:
+        self.graph, self.unlinked = g, Unlinked(g)
+
+    def candidates(self, nodes: Array, k: int) -> Rows:
+        return self.unlinked.popular(nodes, k)
+
+    def scores(self, src: Array, dst: Array) -> Array:
+        ends = self.unlinked.links_out[src], self.unlinked.links_in[dst]
+        # A node without links would otherwise find all others equal.
+        return np.prod(np.maximum(ends, 0.5), axis=0, dtype=np.float32)
+
+
+class _Product:
+    """The entries of one matrix times another, which is given with its transpose."""
+
+    def __init__(self, g: Graph, first: Rows, second: Rows, transposed: Rows) -> None:
+        self.graph, self.unlinked = g, Unlinked(g)
+        self.factors, self.transposed = (first, second), transposed
+
+    def candidates(self, nodes: Array, k: int) -> Rows:
+        return self.unlinked.best(self.factors, nodes, k, filled=True)
+
+    def scores(self, src: Array, dst: Array) -> Array:
+        return products.inner(self.factors[:1], self.transposed, src, dst)[0].copy()
+
+
+class _ThreeSteps:
+    """Two sides share no neighbours, so paths of three steps count, by both their inner nodes."""
+
+    def __init__(self, g: Graph, method: str) -> None:
+        self.graph, self.unlinked = g, Unlinked(g)
+        self.step, self.last_step = counted(g, method), Rows.of(g)
+
+    def _two_steps(self, nodes: Array) -> Rows:
+        return products.largest((self.step, self.step), nodes, self.graph.num_nodes)
+
+    def _blocks(self, count: int) -> list[slice]:
+        return list(linalg.row_blocks(count, self.graph.num_nodes, 2**25))
+
+    def candidates(self, nodes: Array, k: int) -> Rows:
+        def of(nodes: Array) -> Rows:
+            factors, rows = (self._two_steps(nodes), self.last_step), np.arange(len(nodes))
+            return self.unlinked.best(factors, nodes, k, filled=True, rows=rows.astype(np.int32))
+
+        indptrs, indices, values, columns = zip(
+            *(of(nodes[block]) for block in self._blocks(len(nodes))), strict=True
+        )
+        indptr = np.concatenate([[0], *map(np.diff, indptrs)]).cumsum()
+        return Rows(indptr, np.concatenate(indices), np.concatenate(values), columns[0])
+
+    def scores(self, src: Array, dst: Array) -> Array:
+        order, scores = np.argsort(src, kind="stable"), np.empty(len(src), np.float32)
+        nodes, rows = np.unique(src[order], return_inverse=True)
+        for block in self._blocks(len(nodes)):
+            some = slice(*rows.searchsorted([block.start, block.stop]))
+            own, near = (rows[some] - block.start).astype(np.int32), self._two_steps(nodes[block])
+            (scores[order[some]],) = products.inner([near], self.last_step, own, dst[order[some]])
+        return scores
+
+
+def heuristic(g: Graph, method: str) -> Scorer:
+    """The one of `HEURISTICS` that has this name."""
+    if method == "popularity":
+        return _Popularity(g)
+    if method == "reciprocity":
+        if not g.directed:
+            raise ValueError("reciprocity needs a directed graph")
+        backwards = g.with_edges(*g.arcs()[::-1])
+        return _Product(g, Rows.diagonal(np.ones(g.num_nodes)), Rows.of(backwards), Rows.of(g))
+    if g.num_left is not None:
+        return _ThreeSteps(g, method)
+    plain = skeleton(g)
+    arcs = Rows.of(plain)
+    return _Product(g, counted(plain, method), arcs, arcs)

@@ -1,0 +1,50 @@
+"""Pairs of nodes as single integers, and graphs without some of their edges."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphgait._core.checks import Array
+from graphgait.graph import Graph
+
+
+def as_keys(src: Array, dst: Array) -> Array:
+    """An int64 for each pair. They sort by the first node, and then by the second."""
+    return src.astype(np.int64) << 32 | dst
+
+
+def as_ends(keys: Array) -> tuple[Array, Array]:
+    """The reverse of `as_keys`."""
+    return (keys >> 32).astype(np.int32), (keys & 0xFFFFFFFF).astype(np.int32)
+
+
+def edge_keys(src: Array, dst: Array, directed: bool) -> Array:
+    """The same; without direction, both orders have one key."""
+    return as_keys(src, dst) if directed else as_keys(np.minimum(src, dst), np.maximum(src, dst))
+
+
+def arc_keys(pairs: Array, directed: bool) -> Array:
+    """The ascending keys of the arcs that these rows of two nodes would be."""
+    return np.sort(as_keys(*(pairs if directed else np.vstack([pairs, pairs[:, ::-1]])).T))
+
+
+def is_among(keys: Array, ascending: Array) -> Array:
+    """Whether each key is in an ascending array."""
+    if not len(ascending):
+        return np.zeros(keys.shape, bool)
+    return ascending.take(ascending.searchsorted(keys), mode="clip") == keys
+
+
+def proper_edges(g: Graph) -> Array:
+    """One arc of each edge that is no self-loop, as its place in `g.indices`."""
+    src, dst = g.arcs()
+    return np.flatnonzero(src != dst if g.directed else src < dst)
+
+
+def without(g: Graph, arcs: Array) -> tuple[Graph, Array]:
+    """The graph without some of its `proper_edges`, and those as rows of two nodes."""
+    src, dst = g.arcs()
+    kept = np.ones(len(src), bool) if g.directed else src <= dst
+    kept[arcs] = False
+    rest = g.with_edges(src[kept], dst[kept], None if g.weights is None else g.weights[kept])
+    return rest, np.column_stack([src[arcs], dst[arcs]])

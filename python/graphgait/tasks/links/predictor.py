@@ -1,0 +1,233 @@
+"""From a graph to its likely new links."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from graphgait._core import checks, linalg
+from graphgait._core.checks import Array
+from graphgait._core.records import Record
+from graphgait.graph import Graph, GraphLike
+from graphgait.graph.graph import from_arrays
+from graphgait.models.base import Estimator
+from graphgait.models.embedding import graph_and_table
+from graphgait.parts import weights
+from graphgait.parts.features import OwnFeatures
+from graphgait.tables.table import Table
+from graphgait.tasks.links import ranking
+from graphgait.tasks.links.heuristics import METHODS, heuristic
+from graphgait.tasks.links.products import Rows
+from graphgait.tasks.links.signals import Signals
+from graphgait.tasks.links.survey import Survey, affordable, views
+from graphgait.tasks.links.training import Ranker, fit_ranker
+
+#: Fewer edges than this teach nothing, so resource allocation stands in.
+FEWEST_EDGES = 30
+
+
+class _Learned:
+    """A `Scorer`."""
+
+    def __init__(self, g: Graph, survey: Survey, ranker: Ranker) -> None:
+        self.graph, self.signals, self.ranker = g, Signals(g, views(g), survey), ranker
+
+    def candidates(self, nodes: Array, k: int) -> Rows:
+        return self.signals.candidates(nodes, k)
+
+    def scores(self, src: Array, dst: Array) -> Array:
+        def of(rows: slice) -> Array:
+            return self.ranker(self.signals.of_pairs(src[rows], dst[rows]))[:, None]
+
+        return linalg.by_blocks(len(src), 1, of)[:, 0]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Linked(Record):
+    """A fitted `LinkPredictor`: its graph, and what it learned unless it is a heuristic."""
+
+    indptr: Array
+    indices: Array
+    weights: Array | None
+    directed: bool
+    ids: Array
+    method: str
+    survey: Survey | None = None
+    ranker: Ranker | None = None
+
+    def __post_init__(self) -> None:
+        self.require(self.method in METHODS, f"the method {self.method!r}")
+        is_whole = self.survey is not None and self.ranker is not None
+        self.require(is_whole == (self.method == "learned"), "what was learned")
+
+    @cached_property
+    def graph(self) -> Graph:
+        """The fitted graph."""
+        return from_arrays(self.indptr, self.indices, self.weights, self.directed, self.ids)
+
+    @cached_property
+    def scorer(self) -> ranking.Scorer:
+        """It is quicker to make again than to read."""
+        if self.survey is None or self.ranker is None:
+            return heuristic(self.graph, self.method)
+        return _Learned(self.graph, self.survey, self.ranker)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {k: v for k, v in vars(self).items() if k not in ("graph", "scorer")}
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LinkPredictor(Estimator):
+    """Ranks the links that a graph lacks, with or without features and nothing to tune.
+
+    It hides some edges, and learns which signals find them again. See docs/links.md.
+
+    Args:
+        method: "learned"; or a heuristic: "common_neighbours", "adamic_adar",
+            "resource_allocation", "popularity" or, for a directed graph, "reciprocity".
+        seed: None takes fresh entropy at each fit.
+        num_threads: By default all cores. The result does not depend on it.
+        verbose: Whether to show progress on standard error.
+
+    Attributes:
+        graph_: The fitted graph, whose node numbers all methods take and give.
+        seed_: The seed that was used.
+
+    Example:
+        >>> g, x, y = gg.synthetic.planted_partition(200, 1500, classes=2, homophily=0.95)
+        >>> indices, scores = gg.LinkPredictor(seed=0).fit(g).recommend(5)
+        >>> bool(np.mean(y[indices] == y[:, None]) > 0.9)
+        True
+    """
+
+    method: str = "learned"
+
+    state_type = Linked
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        checks.choice("method", self.method, METHODS)
+
+    def fit(self, g: GraphLike, x: Any = None) -> Self:
+        """Learns from the graph, and returns this model.
+
+        Args:
+            g, x: As for `Embedder.fit`.
+
+        Example:
+            >>> gg.LinkPredictor(method="adamic_adar").fit(gg.Graph.from_edges([0, 1], [1, 2]))
+            LinkPredictor(method='adamic_adar')
+        """
+        draft = self._draft(self.seed)
+        state = draft._run(lambda: _fit(*graph_and_table(g, x), self.method, draft._rng(1)))
+        self._adopt(draft, state)
+        return self
+
+    def score_pairs(self, pairs: Any) -> Array:
+        """A float32 score for each pair; higher is likelier. It says little of an existing edge.
+
+        Args:
+            pairs: Rows of two node numbers: source and target, or one node of each side.
+
+        Example:
+            >>> g = gg.Graph.from_edges([0, 1, 2], [1, 2, 3])
+            >>> gg.LinkPredictor(method="common_neighbours").fit(g).score_pairs([[0, 2], [0, 3]])
+            array([1., 0.], dtype=float32)
+        """
+        fitted, left = self._as_fitted(), self.graph_.num_left
+        pairs = self._nodes("pairs", pairs if len(pairs) else np.zeros((0, 2), int), 2)
+        if pairs.shape[1] != 2:
+            raise ValueError(f"pairs must have two columns, but its shape is {pairs.shape}")
+        src, dst = np.ascontiguousarray(pairs.T)
+        if left is not None and len(same := pairs[(src < left) == (dst < left)]):
+            raise ValueError(
+                f"both nodes of the pair {same[0].tolist()} are on one side; those of the right "
+                f"side are numbered from {left}"
+            )
+        return fitted._run(lambda: fitted.state_.scorer.scores(src, dst))
+
+    def recommend(self, k: int = 10, nodes: Any = None) -> tuple[Array, Array]:
+        """Each node's `k` likeliest new neighbours, best first: int32 numbers and float32 scores.
+
+        They are targets in a directed graph, and of the other side in a two-sided one. If fewer
+        than `k` are left, the rest are -1 and NaN.
+
+        Args:
+            k: At least 1.
+            nodes: Node numbers, by default all. `range(g.num_left)` are a two-sided graph's users.
+
+        Example:
+            >>> g = gg.Graph.from_edges([0, 1, 2], [1, 2, 3])
+            >>> gg.LinkPredictor().fit(g).recommend(1, nodes=[0, 3])[0].tolist()
+            [[2], [1]]
+        """
+        fitted, k = self._as_fitted(), checks.count("k", k, most=2**31 - 1)
+        nodes = self._nodes(
+            "nodes", np.arange(self.graph_.num_nodes) if nodes is None else nodes, 1
+        )
+        return fitted._run(lambda: ranking.recommend(fitted.state_.scorer, nodes, k))
+
+    def top_pairs(self, count: int) -> tuple[Array, Array]:
+        """The likeliest new links of the whole graph, best first: rows of two nodes, and scores.
+
+        Without direction a pair comes once, with the lower number first.
+
+        Args:
+            count: How many; there are fewer only if the graph lacks fewer.
+
+        Example:
+            >>> gg.LinkPredictor().fit(gg.Graph.from_edges([0, 1], [1, 2])).top_pairs(5)[0].tolist()
+            [[0, 2]]
+        """
+        fitted, count = self._as_fitted(), checks.count("count", count)
+        return fitted._run(lambda: ranking.top_pairs(fitted.state_.scorer, count))
+
+    @property
+    def graph_(self) -> Graph:
+        """The fitted graph, whose node numbers all methods take and give."""
+        return self.state_.graph
+
+    def _nodes(self, name: str, given: Any, ndim: int) -> Array:
+        nodes, n = checks.integers(name, given, ndim), self.graph_.num_nodes
+        if nodes.size and not 0 <= nodes.min() <= nodes.max() < n:
+            wrong = nodes[(nodes < 0) | (nodes >= n)][0]
+            raise ValueError(f"{name} must hold node numbers from 0 to {n - 1}, not ids or {wrong}")
+        return checks.clean(nodes, np.int32)
+
+    def _check_state(self) -> None:
+        state, g = self.state_, self.graph_
+        if state.survey is not None:
+            sizes = [len(space.lengths) for space in state.survey.spaces]
+            state.require(sizes == [g.num_nodes, 2 * g.num_nodes][: 1 + g.directed], "the spaces")
+
+
+def _own_features(g: Graph, table: Table | None, rng: np.random.Generator) -> Array | None:
+    width = affordable(2**25, g.num_nodes, 64, 256)
+    inputs, _ = weights.prepared_inputs(g, table, width, rng, quick=True)
+    return None if inputs.x is None else OwnFeatures.fit(inputs, width, rng)[1]
+
+
+def _fit(g: Graph, table: Table | None, method: str, rng: np.random.Generator) -> Linked:
+    g = g if g.num_left is None else g.to_undirected()
+    survey = ranker = None
+    if method == "learned" and g.num_edges - g.num_self_loops < FEWEST_EDGES:
+        method = "resource_allocation"
+    if method == "learned":
+        x = _own_features(g, table, rng)
+        ranker, survey = fit_ranker(g, x, rng), Survey.fit(views(g), x, rng)
+    state = Linked(
+        indptr=g.indptr,
+        indices=g.indices,
+        weights=g.weights,
+        directed=g.directed,
+        ids=g.ids,
+        method=method,
+        survey=survey,
+        ranker=ranker,
+    )
+    vars(state)["graph"] = g  # so that it is not copied
+    _ = state.scorer  # the first question is then as quick as the others
+    return state
