@@ -143,7 +143,7 @@ def adamic_adar(graph: str, count: int) -> Result:
     import graphgait as gg
 
     g, rng = load(graph)[0], np.random.default_rng(0)
-    walks = gg.random_walks(g, 3, starts=rng.integers(g.num_nodes, size=count // 2), seed=0)
+    walks = gg.random_walks(g, 3, 1, starts=rng.integers(g.num_nodes, size=count // 2), seed=0)
     pairs = np.vstack([walks[:, ::2], rng.integers(g.num_nodes, size=(count // 2, 2))])
     pairs = np.unique(pairs[(pairs[:, 0] != pairs[:, 1]) & (pairs[:, 1] >= 0)], axis=0)
     src, dst = g.arcs()

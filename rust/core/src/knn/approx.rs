@@ -12,7 +12,7 @@ use super::cells::{self, nearest};
 use super::codes::{Block, Codes, STRIP};
 use super::exact::{self, Group, Table, at_most};
 use super::shortlist::Margin;
-use super::tile::{Sink, Vectors, each_bit};
+use super::tile::each_bit;
 use super::{Finish, Search};
 use crate::error::require;
 use crate::exec::{lock, ranges};
