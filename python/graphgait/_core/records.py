@@ -20,6 +20,8 @@ class Record:
     or mappings of those. Its name and its fields' names are part of the file format."""
 
     kinds: ClassVar[dict[str, type[Record]]] = {}
+    #: For a field that older files lack, the value with which they compute what they always did.
+    if_absent: ClassVar[Mapping[str, Any]] = {}
 
     def __init_subclass__(cls) -> None:
         if Record.kinds.get(cls.__name__, cls).__module__ != cls.__module__:
@@ -88,7 +90,10 @@ def from_stored(stored: Any, kind: Any, file: Contents) -> Any:
         return stored
     found = Record.kinds.get(stored.get("record", "")) if isinstance(stored, dict) else None
     if found is not None and isinstance(kind, type) and issubclass(found, kind):
-        hints, fields = typing.get_type_hints(found), stored.get("fields", {})
+        hints, fields = (
+            typing.get_type_hints(found),
+            {**found.if_absent, **stored.get("fields", {})},
+        )
         names = [field.name for field in dataclasses.fields(found)]  # type: ignore[arg-type]
         if set(fields) == set(names):
             return found(**{name: from_stored(fields[name], hints[name], file) for name in names})

@@ -119,9 +119,12 @@ class Steps:
             self.graph.native, self.values, self.degrees, most, seed, threads.count()
         )
 
-    def means(self, x: Array, width: int, hops: Sequence[float]) -> Array:
-        """Times the first `width` columns of `x`."""
-        signal = (checks.clean(x, np.float32), np.ones(len(x), np.float32))
+    def means(
+        self, x: Array, width: int, hops: Sequence[float], factors: Array | None = None
+    ) -> Array:
+        """Times the first `width` columns of `x`, each of whose rows may have a factor."""
+        factors = np.ones(len(x), np.float32) if factors is None else factors
+        signal = (checks.clean(x, np.float32), checks.clean(factors, np.float32))
         return self._smooth("neighbours", signal, width, hops, lazy=False)
 
     def symmetric(self, x: Array, width: int, hops: Sequence[float]) -> Array:

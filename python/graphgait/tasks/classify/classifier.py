@@ -28,6 +28,9 @@ from graphgait.tasks.classify.verdict import Verdict
 FOLDS, JUDGES = 10, 5
 #: The jury learns from at most this many labelled nodes, and this many nodes times classes.
 JURY_ROWS, JURY_CELLS = 15_000, 600_000
+#: Each fold's labels travel the whole graph. Beyond this many arcs times classes times folds, the
+#: jury makes do with fewer folds, as long as they have this many rows.
+SPREAD_CELLS, FEWEST_JURY_ROWS = 10**9, 3000
 #: Several folds' labels travel together, up to this many columns.
 SPREAD_COLUMNS = 128
 #: Beside the evidence, the jury reads this many of each part's leading columns.
@@ -198,23 +201,36 @@ def _held_out_evidence(
     return evidence, arounds[-1]
 
 
+def _jury_folds(g: Graph, y: Targets, folds: Array) -> list[Array]:
+    """The rows of as many folds as the jury needs. The others are never hidden."""
+    classes = len(y.classes)
+    affordable = SPREAD_CELLS // (len(g.indices) * classes + 1) * len(folds) // FOLDS
+    wanted = min(JURY_ROWS, max(JURY_CELLS // classes, 100), max(affordable, FEWEST_JURY_ROWS))
+    by_fold = [np.flatnonzero(folds == fold)[:wanted] for fold in range(folds.max() + 1)]
+    return by_fold[: -(-wanted // len(by_fold[0]))]
+
+
+def _views(
+    joined: Joined, y: Targets, folds: Array, count: int, rng: np.random.Generator
+) -> list[View]:
+    """One without each of the first `count` folds, and one with all labels."""
+    ridges = fit_ridges(joined, y.nodes, y.matrix, folds.clip(max=count), count)
+    students = self_trained(joined, [own[0] for own in ridges], rng)
+    shown = [*(folds != fold for fold in range(count)), folds >= 0]
+    return [
+        View(y.nodes[rows], y.matrix[rows], (own[0], student, *own[1:]))
+        for rows, own, student in zip(shown, ridges, students, strict=True)
+    ]
+
+
 def _fit(g: Graph, table: Table | None, y: Targets, rng: np.random.Generator) -> Classified:
     inputs, preparation, plan, _ = weights.planned(g, table, None, rng, quick=True)
     mix, blocks = Mix.side_by_side(inputs, plan, rng)
     joined, order = Joined(blocks, mix.weights), rng.permutation(len(y.nodes))
     y = y._replace(nodes=y.nodes[order], matrix=y.matrix[order])
     folds = _dealt(y.matrix, FOLDS)
-    # The first folds are enough for the jury. The others are never hidden.
-    wanted = min(JURY_ROWS, max(JURY_CELLS // len(y.classes), 100))
-    by_fold = [np.flatnonzero(folds == fold)[:wanted] for fold in range(folds.max() + 1)]
-    by_fold = by_fold[: -(-wanted // len(by_fold[0]))]
-    ridges = fit_ridges(joined, y.nodes, y.matrix, folds.clip(max=len(by_fold)), len(by_fold))
-    students = self_trained(joined, [own[0] for own in ridges], rng)
-    shown = [*(folds != fold for fold in range(len(by_fold))), folds >= 0]
-    views = [
-        View(y.nodes[rows], y.matrix[rows], (own[0], student, *own[1:]))
-        for rows, own, student in zip(shown, ridges, students, strict=True)
-    ]
+    by_fold = _jury_folds(g, y, folds)
+    views = _views(joined, y, folds, len(by_fold), rng)
     spreading = Spreading.fit(inputs, y.matrix)
     pieces, around = _held_out_evidence(
         inputs, joined, spreading, views, [y.nodes[rows] for rows in by_fold]

@@ -6,8 +6,9 @@ alike. So its own label cannot reach it, not even along a walk that returns.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -44,6 +45,14 @@ class Spreading(Record):
     faint: float
     #: The share of the nodes that have each class.
     prior: Array
+    #: From afar, a label counts as its node's degree to this power. At -1 all reach equally far.
+    degree_power: float = -1.0
+    #: Added to a ridge's scores before their logarithm, shared among the classes.
+    doubt: float = 0.3
+    #: Brings the logarithms to about the other sources' range.
+    log_unit: float = 8.0
+
+    if_absent: ClassVar[Mapping[str, Any]] = {"degree_power": 0, "doubt": 0.3, "log_unit": 8}
 
     @classmethod
     def fit(cls, inputs: Inputs, targets: Array) -> Spreading:
@@ -65,7 +74,9 @@ class Spreading(Record):
             return signal
 
         labels = write_labels(np.zeros((n, width), np.float32))
-        far = inputs.steps.means(labels, width, self.far_hops)
+        degrees = inputs.steps.degrees.clip(min=1)
+        counts = (degrees / degrees.mean()) ** np.float32(self.degree_power)
+        far = inputs.steps.means(labels, width, self.far_hops, counts)
         near = [way.means(labels, width, (0, 1)) for way in ways]
         near.append(inputs.steps.means(labels, width, (0, 0, 1)))
         del labels
@@ -86,9 +97,8 @@ class Spreading(Record):
         scores = [ridge(rows) + self.prior for ridge in view.ridges]
         heard = around[:, 0] + np.float32(self.faint)
         shares = heard / heard.sum(axis=1, keepdims=True)
-        likely = scores[0].clip(min=0) + np.float32(0.3 / len(self.prior))
-        # The logarithms are brought to about the others' range.
-        logarithms = [np.log(values) / np.float32(8) for values in (likely, shares)]
+        likely = scores[0].clip(min=0) + np.float32(self.doubt / len(self.prior))
+        logarithms = [np.log(values) / np.float32(self.log_unit) for values in (likely, shares)]
         return np.hstack([np.stack([*scores, *logarithms, shares], axis=1), around[:, 1:]])
 
 

@@ -40,7 +40,8 @@ def _loss(logits: Array, targets: Array, multilabel: bool) -> float:
 def _weigh(evidence: Array, targets: Array, multilabel: bool) -> tuple[Array, Array]:
     """The sources' weights, which are not negative, and the classes' biases.
 
-    With few labels they stay near a default that trusts the first two sources alone.
+    With few labels they stay near a default that trusts the two joint ridges alone, and the
+    self-trained one more.
     """
     rows, sources, classes = evidence.shape
     means = evidence.mean(axis=0)
@@ -50,8 +51,8 @@ def _weigh(evidence: Array, targets: Array, multilabel: bool) -> tuple[Array, Ar
     else:  # the sources themselves tell how common each class is
         base, means[:] = np.zeros(classes), means.mean(axis=1, keepdims=True)
     table = ((evidence - means) / sizes[:, None]).transpose(1, 0, 2).reshape(sources, -1)
-    default = np.concatenate([[0.75, 0.75], np.zeros(sources - 2), base])
-    firmness = np.concatenate([[6, 6], np.full(sources - 2, 8), np.full(classes, 10)])
+    default = np.concatenate([[0.4, 1.1], np.zeros(sources - 2), base])
+    firmness = np.concatenate([[20, 20], np.full(sources - 2, 8), np.full(classes, 10)])
 
     def objective(values: Array) -> tuple[float, Array]:
         weights, bias = np.split(values.astype(np.float32), [sources])
