@@ -57,6 +57,14 @@ def test_a_step_does_not_wait_for_the_gpu(model):
     assert loss.isfinite()
 
 
+@pytest.mark.parametrize("model", MODELS)
+def test_a_fit_repeats_on_any_stream(model):
+    model.set_params(seed=0, epochs=20, device="cuda", mixed_precision=False)
+    first = model.fit_transform(G, X)
+    with torch.cuda.stream(torch.cuda.Stream()):
+        np.testing.assert_array_equal(model.fit_transform(G, X), first)
+
+
 def test_compat_returns_walks_on_the_starts_device():
     row, col = G.to_pyg().edge_index.cuda()
     walks = random_walk(row, col, row[:9], 4, seed=0)

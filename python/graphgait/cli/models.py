@@ -74,10 +74,9 @@ def _sharing_the_training(estimator: Any) -> Iterator[bool]:
         return
     import torch
 
-    on_gpu = torch.cuda.is_available() and estimator.device in ("auto", "cuda")
-    if on_gpu:
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    torch.distributed.init_process_group("cpu:gloo,cuda:nccl" if on_gpu else "gloo")
+    from graphgait.models.neural.task import backend_for, resolve_device
+
+    torch.distributed.init_process_group(backend_for(resolve_device(estimator.device)))
     estimator.set_params(distributed=True)
     try:
         yield True

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from graphgait.nn.ops import gated_sum, xavier
+from graphgait.nn.ops import add_rows, gated_sum, take_rows, xavier
 
 
 class Neighbourhoods(NamedTuple):
@@ -109,7 +109,7 @@ class GraLSPLayer(nn.Module):
     def forward(self, h: Tensor, u: Tensor, hood: Neighbourhoods) -> Tensor:
         """`h` has a row for each input node, and `u` one for each pattern (Eq. 5)."""
         # Attention and amplification depend on the pattern alone, so each is a small table.
-        u = u.index_select(0, hood.patterns)
+        u = take_rows(u, hood.patterns)
         weights = u.new_ones(len(u), 1)
         if self.attention is not None:
             logits = (u @ self.attention).to(u.dtype)
@@ -121,15 +121,15 @@ class GraLSPLayer(nn.Module):
         rows = len(h if hood.targets is None else hood.targets)
 
         def per_target(values: Tensor) -> Tensor:
-            return values.new_zeros(rows).index_add(0, hood.owners, values)[:, None]
+            return add_rows(values.new_zeros(rows), hood.owners, values)[:, None]
 
-        terms = weights[:, 0].index_select(0, hood.kinds)
+        terms = take_rows(weights[:, 0], hood.kinds)
         total = per_target(terms)
         if self.normalize_twice:
-            each_walk_once = terms / hood.radii.index_select(0, hood.kinds)
+            each_walk_once = terms / take_rows(hood.radii, hood.kinds)
             total = per_target(each_walk_once) * per_target(torch.ones_like(terms))
         a = gated_sum(h, hood.members, weights * amplification, hood.kinds, rows, hood.owners)
-        own = h if hood.targets is None else h.index_select(0, hood.targets)
+        own = h if hood.targets is None else take_rows(h, hood.targets)
         return own @ self.own + (a @ self.around) * total.reciprocal()
 
 
@@ -144,7 +144,7 @@ def node_loss(
 
 def walk_loss(u: Tensor, triples: Tensor) -> Tensor:
     """Eq. 12, as a mean over triples."""
-    first, second, rare = (u.index_select(0, column) for column in triples.T)
+    first, second, rare = (take_rows(u, column) for column in triples.T)
     return -_mean(functional.logsigmoid((first * (second - rare)).sum(dim=1)))
 
 
@@ -213,8 +213,8 @@ class GraLSPModel(nn.Module):
 
     def loss(self, batch: GraLSPBatch) -> Tensor:
         h = self(batch.x, batch.neighbourhoods)
-        anchors, negatives = h.index_select(0, batch.anchors), h.index_select(0, batch.negatives)
-        contexts = h.index_select(0, batch.contexts.flatten()).view(
+        anchors, negatives = take_rows(h, batch.anchors), take_rows(h, batch.negatives)
+        contexts = take_rows(h, batch.contexts.flatten()).view(
             *batch.contexts.shape, h.shape[1]
         )
         nodes = node_loss(anchors, contexts, negatives, self.negatives, self.temperature)

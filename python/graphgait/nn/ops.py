@@ -9,6 +9,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from graphgait import _native
+from graphgait._core.linalg import row_blocks
+
+#: Off the CPU, a gated sum makes at most this many products at a time.
+DEVICE_CELLS = 1 << 26
 
 
 def xavier(rows: int, columns: int, generator: torch.Generator | None) -> nn.Parameter:
@@ -18,6 +22,18 @@ def xavier(rows: int, columns: int, generator: torch.Generator | None) -> nn.Par
             torch.empty(rows, columns, dtype=torch.float32, device="cpu"), generator=generator
         )
     )
+
+
+def take_rows(x: Tensor, rows: Tensor) -> Tensor:
+    """`x[rows]`, in the form whose gradient is summed in a fixed order on this device."""
+    return x.index_select(0, rows) if x.device.type == "cpu" else x[rows]
+
+
+def add_rows(out: Tensor, rows: Tensor, values: Tensor) -> Tensor:
+    """`out[rows] += values` for rows that repeat, summed in a fixed order on this device."""
+    if out.device.type == "cpu":
+        return out.index_add_(0, rows, values)
+    return out.index_put_((rows,), values, accumulate=True)
 
 
 class Block(NamedTuple):
@@ -39,20 +55,26 @@ class Block(NamedTuple):
 
     def __call__(self, x: Tensor) -> Tensor:
         """The product with `x`."""
-        offsets, weights = self.indptr.to(self.indices.dtype), self.values.to(x.dtype)
+        kind = self.indices.dtype if len(self.indices) < 2**31 else torch.int64
         return functional.embedding_bag(
-            self.indices,
+            self.indices.to(kind),
             x,
-            offsets,
+            self.indptr.to(kind),
             mode="sum",
-            per_sample_weights=weights,
+            per_sample_weights=self.values.to(x.dtype),
             include_last_offset=True,
         )
 
 
-def _in_kernel(
+def _summed(
     a: Tensor, from_a: Tensor, b: Tensor, from_b: Tensor, rows: int, into: Tensor
 ) -> Tensor:
+    """In the kernel, which stores no products; where that cannot be, a block of them at a time."""
+    if a.device.type != "cpu" or a.dtype == torch.float64:
+        out = a.new_zeros(rows, a.shape[1])
+        for terms in row_blocks(len(into), a.shape[1], DEVICE_CELLS):
+            add_rows(out, into[terms], a[from_a[terms]].mul_(b[from_b[terms]]))
+        return out
     x, i, y, j, k = (t.detach().contiguous().numpy() for t in (a, from_a, b, from_b, into))
     return torch.from_numpy(_native.gated_sum((x, i), (y, j), (rows, k), torch.get_num_threads()))
 
@@ -65,29 +87,23 @@ class _GatedSum(torch.autograd.Function):
         ctx: Any, a: Tensor, from_a: Tensor, b: Tensor, from_b: Tensor, rows: int, into: Tensor
     ) -> Tensor:
         ctx.save_for_backward(a, from_a, b, from_b, into)
-        return _in_kernel(a, from_a, b, from_b, rows, into)
+        return _summed(a, from_a, b, from_b, rows, into)
 
     @staticmethod
     def backward(ctx: Any, *grads: Tensor) -> tuple[Tensor | None, ...]:
         a, from_a, b, from_b, into = ctx.saved_tensors
         wanted, grad = ctx.needs_input_grad, grads[0]
-        grad_a = _in_kernel(grad, into, b, from_b, len(a), from_a) if wanted[0] else None
-        grad_b = _in_kernel(a, from_a, grad, into, len(b), from_b) if wanted[2] else None
+        grad_a = _summed(grad, into, b, from_b, len(a), from_a) if wanted[0] else None
+        grad_b = _summed(a, from_a, grad, into, len(b), from_b) if wanted[2] else None
         return grad_a, None, grad_b, None, None, None
 
 
 def gated_sum(
     a: Tensor, from_a: Tensor, b: Tensor, from_b: Tensor, rows: int, into: Tensor
 ) -> Tensor:
-    """`out[into[s]] += a[from_a[s]] * b[from_b[s]]`, with int32 indices.
-
-    On the CPU the kernel does it without storing the products.
-    """
-    if a.device.type == "cpu" and a.dtype != torch.float64:
-        return _GatedSum.apply(a.float(), from_a, b.float(), from_b, rows, into)
-    products = a.index_select(0, from_a) * b.index_select(0, from_b)
-    products = products.to(torch.promote_types(products.dtype, torch.float32))
-    return products.new_zeros(rows, a.shape[1]).index_add(0, into, products)
+    """`out[into[s]] += a[from_a[s]] * b[from_b[s]]`, with int32 indices."""
+    kind = torch.promote_types(a.dtype, torch.float32)
+    return _GatedSum.apply(a.to(kind), from_a, b.to(kind), from_b, rows, into)
 
 
 class _LogSumOverOthers(torch.autograd.Function):

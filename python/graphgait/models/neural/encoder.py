@@ -22,7 +22,7 @@ from graphgait.models import registry
 from graphgait.models.embedding import Embedding, Fit, refuse_labels_from_pipeline
 from graphgait.models.neural import training
 from graphgait.models.neural.checkpoint import Checkpoint
-from graphgait.models.neural.task import Task, load_arrays, resolve_device, to_arrays
+from graphgait.models.neural.task import Task, load_arrays, made_current, resolve_device, to_arrays
 from graphgait.models.trained import Trained
 from graphgait.tables.table import Table, as_matrix
 
@@ -128,7 +128,7 @@ class Encoder(Embedding):
 
     def _resuming(self, path: StrPath | None) -> Self:
         """A draft with the checkpoint's seed if it has none, and with one seed for all workers."""
-        resolve_device(self.device)
+        device = resolve_device(self.device)
         checkpoint = None if path is None else Checkpoint.at(path)
         draft = self._draft(checkpoint.seed if checkpoint and self.seed is None else self.seed)
         if self.distributed:
@@ -137,7 +137,8 @@ class Encoder(Embedding):
                     "distributed=True needs torch.distributed.init_process_group first"
                 )
             seed = [draft.seed_]
-            torch.distributed.broadcast_object_list(seed)
+            with made_current(device):
+                torch.distributed.broadcast_object_list(seed)
             draft.seed_ = seed[0]
         if path is not None:
             check_writable(path)
@@ -162,11 +163,17 @@ class Encoder(Embedding):
                     torch.inference_mode(False),
                     torch.enable_grad(),
                     torch.autocast("cpu", enabled=False),
+                    made_current(resolve_device(self.device)),
                 ):
                     stack.enter_context(context)
                 return work()
 
-        return threads.safe_after_fork(isolated)
+        try:
+            return threads.safe_after_fork(isolated)
+        except torch.cuda.OutOfMemoryError as error:
+            raise MemoryError(
+                "the GPU ran out of memory; lower batch_size, components or dim, or use the CPU"
+            ) from error
 
     def _generator(self) -> torch.Generator:
         return torch.Generator().manual_seed(int(self._rng(0).integers(2**63)))

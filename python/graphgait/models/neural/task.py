@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from contextvars import copy_context
 from typing import Any
 
@@ -42,20 +44,38 @@ class Task(ABC):
         """The embedding of every node."""
 
 
+def _own_gpu() -> int:
+    """The current one; but under torchrun each process has its own, unless the caller chose."""
+    current = torch.cuda.current_device()
+    if current or "LOCAL_RANK" not in os.environ:
+        return current
+    return int(os.environ["LOCAL_RANK"]) % torch.cuda.device_count()
+
+
 def resolve_device(name: str | torch.device) -> torch.device:
-    """For "auto", the current CUDA GPU if there is one, else the CPU."""
+    """For "auto", this process's CUDA GPU if there is one, else the CPU."""
+    if str(name) in ("auto", "cuda") and torch.cuda.is_available():
+        return torch.device("cuda", _own_gpu())
     if name == "auto":
-        return (
-            torch.device("cuda", torch.cuda.current_device())
-            if torch.cuda.is_available()
-            else torch.device("cpu")
-        )
+        return torch.device("cpu")
     try:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError, ImportError) as error:
         raise ValueError(
             f"the device {name!r} cannot be used: {str(error).splitlines()[0]}"
         ) from None
+
+
+def made_current(device: torch.device) -> AbstractContextManager[Any]:
+    """Makes a CUDA GPU the current one for a while, as NCCL needs."""
+    return torch.cuda.device(device) if device.type == "cuda" else nullcontext()
+
+
+def backend_for(device: torch.device) -> str:
+    """That of torch's process group under torchrun. NCCL refuses two processes on one GPU."""
+    processes = int(os.environ.get("LOCAL_WORLD_SIZE", "1"))
+    has_its_own = device.type == "cuda" and processes <= torch.cuda.device_count()
+    return "cpu:gloo,cuda:nccl" if has_its_own else "gloo"
 
 
 def to_device(batch: Any, device: torch.device) -> Any:
@@ -78,9 +98,12 @@ def on_device(batches: Iterator[Any], device: torch.device) -> Iterator[Any]:
         yield from moved
         return
     context = copy_context()
+    # A new thread starts on the default stream, whose copies the caller's would not wait for.
+    stream = torch.cuda.current_stream(device) if device.type == "cuda" else None
 
     def sample() -> Any:
-        return context.run(lambda: next(moved, None))
+        with nullcontext() if stream is None else torch.cuda.stream(stream):
+            return context.run(lambda: next(moved, None))
 
     with ThreadPoolExecutor(1) as sampler:
         coming = sampler.submit(sample)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +54,13 @@ def _optimizer(
     return torch.optim.SGD(module.parameters(), schedule.learning_rate, momentum=0.9, fused=fused)
 
 
+def _precision(device: torch.device, mixed: bool) -> AbstractContextManager[Any]:
+    """On a device without autocast, torch refuses even to switch it off."""
+    if not (mixed or torch.amp.is_autocast_available(device.type)):
+        return nullcontext()
+    return torch.autocast(device.type, torch.bfloat16, mixed, cache_enabled=False)
+
+
 def _has_stalled(losses: list[float], patience: int | None) -> bool:
     return (
         patience is not None
@@ -82,9 +90,7 @@ def train(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) 
             steps = range(len(losses), min(len(losses) + task.period, schedule.steps))
             recent = []  # stays on the device: reading each loss would make the host wait
             for batch in on_device(task.batches(steps, draws), device):
-                with torch.autocast(
-                    device.type, torch.bfloat16, schedule.mixed_precision, cache_enabled=False
-                ):
+                with _precision(device, schedule.mixed_precision):
                     loss = objective(batch)
                 optimizer.zero_grad()
                 loss.backward()

@@ -1,0 +1,124 @@
+"""What can be checked of the GPU path without a GPU: on torch's `meta` device, or with stand-ins."""
+
+import threading
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+import torch
+from torch.utils._python_dispatch import TorchDispatchMode
+
+import graphgait as gg
+from graphgait.graph.adjacency import Weighting
+from graphgait.models.neural import task, training
+from graphgait.nn import ops
+from graphgait.synthetic import planted_partition
+
+G, X, _ = planted_partition(2000, 8000, 4, features=32)
+
+
+class Calls(TorchDispatchMode):
+    """Notes each of torch's operations with its arguments, and the size of the largest result."""
+
+    def __init__(self):
+        super().__init__()
+        self.seen, self.largest = {}, 0
+
+    def __torch_dispatch__(self, func, types, args=(), kwargs=None):
+        result = func(*args, **kwargs or {})
+        self.seen[func.__name__.partition(".")[0].strip("_")] = args
+        self.largest = max(self.largest, result.numel() if torch.is_tensor(result) else 0)
+        return result
+
+
+def on_meta(model, x):
+    model.set_params(device="meta").seed_ = 0
+    return model._task(G, x, model._module(x.shape[1]), Weighting())
+
+
+@pytest.mark.parametrize("model", [gg.GraLSP(layers=2, batch_size=64), gg.GraLSP()])
+def test_a_step_uses_no_sum_whose_order_is_open_on_cuda(model):
+    work = on_meta(model, X)
+    (batch,) = task.on_device(work.batches(range(1), np.random.default_rng), work.device)
+    with Calls() as calls:
+        work.module.loss(batch).backward()
+    assert "index_put" in calls.seen
+    assert not {"index_add", "scatter_add"} & calls.seen.keys()
+
+
+def test_inference_on_wide_features_makes_no_huge_tensor():
+    work = on_meta(gg.GraLSP(), np.zeros((2000, 7000), np.float32))
+    with Calls() as calls, pytest.raises(NotImplementedError, match="meta"):
+        work.embed()  # all but the last copy to the CPU
+    assert 2000 * 7000 < calls.largest <= ops.DEVICE_CELLS
+
+
+def test_the_sum_in_blocks_has_the_kernels_values_and_gradients(monkeypatch):
+    monkeypatch.setattr(ops, "DEVICE_CELLS", 50)
+    generator = torch.Generator().manual_seed(0)
+    from_a, from_b, into = torch.randint(9, (3, 200), generator=generator, dtype=torch.int32)
+    tables, found = torch.rand(2, 9, 4, generator=generator), []
+    for kind in (torch.float32, torch.float64):
+        a, b = (table.to(kind, copy=True).requires_grad_() for table in tables)
+        out = ops.gated_sum(a, from_a, b, from_b, 9, into)
+        found.append(torch.stack([out, *torch.autograd.grad(out.square().sum(), (a, b))]).float())
+    torch.testing.assert_close(*found, rtol=1e-4, atol=0)
+
+
+@pytest.mark.parametrize(("arcs", "kind"), [(2**31 - 1, torch.int32), (2**31, torch.int64)])
+def test_offsets_do_not_wrap(arcs, kind, monkeypatch):
+    monkeypatch.setattr(ops.functional, "embedding_bag", lambda *given, **_: given[2].dtype)
+    with torch.device("meta"):
+        ends = torch.empty(3, dtype=torch.int64), torch.empty(arcs, dtype=torch.int32)
+        assert gg.nn.Block(*ends, torch.empty(arcs))(torch.empty(5, 2)) == kind
+
+
+@pytest.mark.parametrize(
+    ("name", "gpus", "current", "device", "backend"),
+    [
+        ("auto", 4, 0, "cuda:1", "cpu:gloo,cuda:nccl"),
+        ("cuda", 2, 0, "cuda:1", "cpu:gloo,cuda:nccl"),
+        ("auto", 4, 3, "cuda:3", "cpu:gloo,cuda:nccl"),
+        ("auto", 1, 0, "cuda:0", "gloo"),
+        ("cpu", 1, 0, "cpu", "gloo"),
+        ("auto", 0, 0, "cpu", "gloo"),
+    ],
+)
+def test_the_second_of_two_processes(name, gpus, current, device, backend, monkeypatch):
+    monkeypatch.setenv("LOCAL_RANK", "1")
+    monkeypatch.setenv("LOCAL_WORLD_SIZE", "2")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: gpus > 0)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: gpus)
+    monkeypatch.setattr(torch.cuda, "current_device", lambda: current)
+    found = task.resolve_device(name)
+    assert (str(found), task.backend_for(found)) == (device, backend)
+
+
+def test_batches_are_sent_on_the_callers_stream(monkeypatch):
+    state = threading.local()
+
+    @contextmanager
+    def stream(chosen):
+        state.stream = chosen
+        yield
+
+    state.stream = "the caller's"
+    monkeypatch.setattr(torch.cuda, "stream", stream)
+    monkeypatch.setattr(torch.cuda, "current_stream", lambda _: getattr(state, "stream", "default"))
+    batches = (torch.cuda.current_stream(0) for _ in range(2))
+    assert list(task.on_device(batches, torch.device("cuda"))) == ["the caller's"] * 2
+
+
+def test_a_device_without_autocast_trains_in_single_precision():
+    with training._precision(torch.device("meta"), mixed=False):
+        assert torch.ones(2, 2, device="meta").square().dtype == torch.float32
+
+
+def test_a_full_gpu_ends_the_command_in_one_line(run, capsys, monkeypatch):
+    def full(*_):
+        raise torch.cuda.OutOfMemoryError("CUDA out of memory")
+
+    monkeypatch.setattr(training, "train", full)
+    with pytest.raises(SystemExit):
+        run("embed edges.csv --model gralsp -o z.npy --quiet")
+    assert capsys.readouterr().err.startswith("error: the GPU ran out of memory; lower batch_size")
