@@ -8,7 +8,7 @@ from graphgait._core import checks
 from graphgait._core.checks import Array
 from graphgait.graph import Graph
 
-__all__ = ["planted_partition", "triad_graph"]
+__all__ = ["planted_partition", "planted_roles", "triad_graph"]
 
 
 def triad_graph(n: int = 100) -> tuple[Graph, Array]:
@@ -32,6 +32,41 @@ def triad_graph(n: int = 100) -> tuple[Graph, Array]:
     dst = [np.roll(circle, 1), outer, closed[:, 1], 5 * n + np.arange(8 * n)]
     labels = np.concatenate([1 - circle % 2, np.full(12 * n, -1)])
     return Graph.from_edges(np.concatenate(src), np.concatenate(dst)), labels
+
+
+#: Each shape's edges and its nodes' roles. Its node 0 is joined to the rest of the graph.
+_SHAPES = (
+    ([(0, 1), (0, 2), (1, 2), (1, 3), (2, 4), (3, 4)], [1, 2, 2, 3, 3]),  # a house, by its roof
+    ([(0, 1), (1, 2), (2, 3), (3, 4), (4, 0)], [4, 5, 6, 6, 5]),  # a ring
+    ([(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)], [7, 8, 8, 8]),  # a clique
+    ([(0, 1), (0, 2), (0, 3), (0, 4)], [9, 10, 10, 10, 10]),  # a star
+)
+
+
+def planted_roles(shapes: int = 200, seed: int | None = 0) -> tuple[Graph, Array]:
+    """A random core with houses, rings, cliques and stars hung on it, and each node's role.
+
+    Role 0 is the core, and 1 to 10 are the different places in the shapes. Neighbours seldom share
+    a role, so only local structure can tell it.
+
+    Args:
+        shapes: Their number, which is also that of the core's nodes.
+        seed: None takes fresh entropy.
+
+    Example:
+        >>> g, y = gg.synthetic.planted_roles(4)
+        >>> g.num_nodes, int(y.max())
+        (23, 10)
+    """
+    rng, core = np.random.default_rng(seed), np.arange(checks.count("shapes", shapes, 3))
+    edges = [np.c_[core, np.roll(core, 1)], np.c_[core, rng.permutation(core)]]
+    roles = [0] * shapes
+    for number, host in enumerate(rng.integers(shapes, size=shapes)):
+        inner, own = _SHAPES[number % len(_SHAPES)]
+        edges += [np.array(inner) + len(roles), np.array([[host, len(roles)]])]
+        roles += own
+    src, dst = np.concatenate(edges).T
+    return Graph.from_edges(src[src != dst], dst[src != dst]), np.array(roles)
 
 
 def planted_partition(
