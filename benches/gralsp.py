@@ -13,6 +13,8 @@ DATASETS = ("gralsp-cora", "gralsp-citeseer", "usa")
 DEPARTURES = {
     "two layers": {"layers": 2},
     "8 negatives": {"negatives": 8},
+    "negatives by degree^0.75": {"noise_power": 0.75},
+    "joint training": {"joint": True},
     "no temperature": {"temperature": 1.0},
     "softmax and then a mean": {"normalize_twice": True},
     "a last ReLU, no normalisation": {"last_relu": True},
@@ -39,13 +41,29 @@ TASKS = {
 }
 SWEEPS = {
     "defaults": {},
-    **{f"γ = {v}": {"walks_per_node": v} for v in (25, 50, 200)},
-    **{f"l = {v}": {"walk_length": v} for v in (5, 6, 7)},
-    **{f"μ = {v}": {"mu": v} for v in (0, 0.01, 0.5, 1, 5)},
-    "a fixed radius of 3": {"receptive_radius": 3},
-    "no attention": {"attention": False},
-    "no amplification": {"amplification": False},
+    **{f"γ = {v}": {"walks_per_node": v} for v in (25, 200)},
+    "l = 5": {"walk_length": 5},
+    **{f"μ = {v}": {"mu": v} for v in (0, 1)},
     **{f"as written: {title}": options for title, options in DEPARTURES.items()},
+}
+_OFF = {"receptive_radius": 3, "attention": False, "amplification": False}
+ABLATIONS = {
+    "**GraLSP**": {},
+    "A fixed radius of 3": {"receptive_radius": 3},
+    "No attention": {"attention": False},
+    "No amplification": {"amplification": False},
+    "None of the three": _OFF,
+    "No walk loss": {"mu": 0},
+    "Joint training": {"joint": True},
+    "Zero epochs": {"epochs": 0},
+}
+#: Each graph's options and runs. Constant features leave nothing but the patterns.
+ROLE_GRAPHS: dict[str, tuple[dict[str, Any], int]] = {
+    "triads/constant": ({"components": None}, 10),
+    "roles/constant": ({"components": None}, 5),
+    "usa": ({}, 10),
+    "ewt-syntax": ({}, 1),
+    "gralsp-cora": ({}, 5),
 }
 
 
@@ -93,20 +111,22 @@ def run(bench: Bench) -> None:
         [[t, score(r[0])] for t, r in grid(bench, variants, DATASETS[:1]).items()],
     )
 
+    columns = [
+        quality.measure(bench, [("GraLSP", d, own | o) for o in ABLATIONS.values()], runs=runs)
+        for d, (own, runs) in ROLE_GRAPHS.items()
+    ]
+    rows = [[title, *map(score, row)] for title, *row in zip(ABLATIONS, *columns, strict=True)]
+    bench.table("gralsp-ablations", ["Variant", *ROLE_GRAPHS], rows)
+
     triads = [
         ["GraphSAGE, one-hot", "graphsage", "/bare", {}],
         ["GraLSP, one-hot", "GraLSP", "", {"components": None}],
         ["GraLSP, derived features", "GraLSP", "/bare", {}],
         ["GraLSP, constant features", "GraLSP", "/constant", {"components": None}],
     ]
-    results = quality.measure(
-        bench, [(method, "triads" + variant, options) for _, method, variant, options in triads]
-    )
-    bench.table(
-        "gralsp-triads",
-        ["Method", "Accuracy"],
-        [[panel[0], score(r)] for panel, r in zip(triads, results, strict=True)],
-    )
+    cells = [(method, "triads" + variant, options) for _, method, variant, options in triads[:3]]
+    rows = [[t[0], score(r)] for t, r in zip(triads, quality.measure(bench, cells), strict=False)]
+    bench.table("gralsp-triads", ["Method", "Accuracy"], rows)
     cora = [
         ["DeepWalk", "deepwalk", "", {"dim": 32}],
         ["GraphSAGE", "graphsage", "", {}],

@@ -7,7 +7,7 @@ from benches.harness import Bench
 from benches.quality import Method, costs, grid, mean, measure, score, with_quoted
 
 RESULTS = "quality"
-DATASETS = ("cora", "citeseer", "cs", "cornell", "actor")
+DATASETS = ("cora", "citeseer", "pubmed-public", "cs", "cornell", "actor")
 DEPARTURES = {
     "features as they are": {"components": None},
     "one hop": {"hops": 1, "view_hops": 1, "self_weight": 0.0},
@@ -21,29 +21,19 @@ AS_WRITTEN = {k: v for options in DEPARTURES.values() for k, v in options.items(
     "tau": 0.5,
     "epochs": 20,
 }
-_WIDE_VIEW = {
-    "k": 60,
-    "view_hops": 8,
-    "self_weight": 1.0,
-    "dropout": 0.3,
-    "tau": 4.0,
-    "orthogonal": True,
-    "normalize": False,
-    "batch_size": 256,
-    "epochs": 30,
-}
 #: Beside the defaults, the settings among which each dataset's validation nodes choose.
+_NARROW_VIEW = {"k": 15, "view_hops": 3, "batch_size": 512, "learning_rate": 1.0}
+_OWN_FEATURES = _NARROW_VIEW | {"hops": 1, "self_weight": 10.0, "epochs": 10}
 CANDIDATES = {
-    "cora": [{"orthogonal": True, "epochs": 20}],
-    "citeseer": [
-        {"orthogonal": True},
-        _WIDE_VIEW | {"components": 128, "learning_rate": 0.5},
-        _WIDE_VIEW | {"components": 256},
-    ],
-    "cs": [{"hops": 2, "self_weight": 1.0, "orthogonal": True, "epochs": 20}],
-    "cornell": [{"hops": 1, "self_weight": 10.0, "epochs": 10}],
-    "actor": [{"hops": 1, "self_weight": 10.0, "epochs": 10}],
+    "cora": [_NARROW_VIEW],
+    "citeseer": [_NARROW_VIEW | {"epochs": 50}],
+    "pubmed-public": [_NARROW_VIEW],
+    "cs": [_NARROW_VIEW | {"hops": 2, "self_weight": 1.0}],
+    "cornell": [_OWN_FEATURES],
+    "actor": [_OWN_FEATURES],
 }
+#: BGRL's accuracy on random 10 / 10 / 80 splits (Thakoor et al. 2022).
+BGRL = {"amazon-computers": 90.34, "coauthor-physics": 95.73}
 SPARSE_PEER: Method = ("CCA-SSG", "cca_ssg", {"preset": None, "sparse": True})
 SIMPLE: list[Method] = [
     ("Raw features", "raw", {}),
@@ -99,6 +89,12 @@ def run(bench: Bench) -> None:
     bench.table("mlgcl-settings", ["Dataset", "Settings chosen on validation"], chosen)
 
     if not bench.quick:
+        found = grid(bench, METHODS[:4], list(BGRL), runs=3)
+        rows = with_quoted(
+            {t: list(map(score, r)) for t, r in found.items()}, {"BGRL": [*BGRL.values()]}
+        )
+        bench.table("mlgcl-bgrl", ["Method", *BGRL], rows)
+
         variants = [(title, "MLGCL", options) for title, options in VARIANTS.items()]
         scores = {t: list(map(score, r)) for t, r in grid(bench, variants, DATASETS[:2]).items()}
         rows = with_quoted(scores, quoted.MLGCL_VARIANTS)

@@ -22,8 +22,10 @@ _FILES = {
     "pubmed": ("edges.txt", None, "labels.txt"),
     "facebook": ("facebook_edges.csv", "facebook.json", "facebook_target.csv"),
 }
+_FROM_SUITE = ("amazon-computers", "coauthor-physics", "ewt-syntax")
 #: Training and validation shares, where a dataset has no splits of its own. By default 80/20.
 _SHARES = {
+    **dict.fromkeys(_FROM_SUITE, (0.1, 0.1)),
     "cs": (0.1, 0.1),
     "pubmed": (0.1, 0.1),
     "facebook": (0.1, 0.1),
@@ -43,6 +45,11 @@ def load(name: str) -> tuple[Any, Any, Any, list[Any]]:
     if name == "triads":
         g, y = gg.synthetic.triad_graph(100)
         x = np.eye(g.num_nodes, dtype=np.float32)
+    elif name == "roles":
+        (g, y), x = gg.synthetic.planted_roles(), None
+    elif name in _FROM_SUITE:
+        g, x, y, _ = suite.load(name)
+        g = g.to_undirected()
     elif name in _FILES:
         edges, features, labels = (
             f and inputs.data_folder() / "graphs" / name / f for f in _FILES[name]

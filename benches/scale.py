@@ -98,7 +98,7 @@ def run(bench: Bench) -> None:
             ("GraLSP", "cs", {}),
             ("GraLSP", "cs", {"batch_size": 18_333}),
             ("MLGCL", "cs", {}),
-            ("MLGCL", "cs", {"batch_size": 4096}),
+            ("MLGCL", "cs", {"batch_size": 2048}),
         ]
         results = quality.measure(bench, cells[:3], runs=3) + quality.measure(
             bench, cells[3:], runs=1

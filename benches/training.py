@@ -42,8 +42,10 @@ def run(bench: Bench) -> None:
 
     methods = [SPARSE_PEER, *((name, name, {}) for name in quality.ESTIMATORS)]
     rows = []
-    for dataset in ["cora"] if bench.quick else ["cora", "citeseer", "cs"]:
-        results = quality.grid(bench, methods, [dataset], runs=1 if dataset == "cs" else 3)
+    for dataset in ["cora"] if bench.quick else ["cora", "citeseer", "pubmed-public"]:
+        results = quality.grid(
+            bench, methods, [dataset], runs=1 if dataset == "pubmed-public" else 5
+        )
         peer, *ours = (quality.seconds(found[0]) for found in results.values())
         rows.append([dataset, number(peer), *(f"{number(t)}, {ratio(peer, t)}" for t in ours)])
     header = ["Dataset", "CCA-SSG, s", *(f"{name}, s" for name in quality.ESTIMATORS)]

@@ -1,4 +1,4 @@
-"""What can be checked of the GPU path without a GPU: on torch's `meta` device, or with stand-ins."""
+"""What can be checked of the GPU path without one: on torch's `meta` device, or with stand-ins."""
 
 import threading
 from contextlib import contextmanager

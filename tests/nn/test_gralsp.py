@@ -60,7 +60,7 @@ def literal_layer(layer, h, u, walks, settings):
     ],
 )
 def test_the_encoder_and_its_gradients_are_equations_5_to_11(settings):
-    task = make_task(**settings)
+    task = make_task(**settings, joint=True)
     module, h = task.module, torch.from_numpy(task.x)
     with torch.no_grad():
         module.patterns *= 5  # so that attention matters
@@ -112,7 +112,7 @@ def test_contexts_are_walks_and_negatives_follow_the_degrees():
     assert_follows(
         np.array([[2, *batch.contexts[2]] for batch in batches]), oracles.walk_law(G, 2, 3)
     )
-    weights = np.diff(G.indptr) ** 0.75
+    weights = np.diff(G.indptr) ** 0.5
     assert_follows(
         Counter(np.concatenate([b.negatives for b in batches]).tolist()),
         dict(enumerate(weights / weights.sum())),
@@ -138,8 +138,8 @@ def test_triples_are_uniform_over_what_equation_12_allows():
 @pytest.mark.parametrize(
     "change", [{"receptive_radius": 2}, {"attention": False}, {"amplification": False}, {"mu": 0}]
 )
-def test_each_of_the_papers_parts_changes_the_default_gradient(change):
-    default, changed = make_task(), make_task(**change)
+def test_each_of_the_papers_parts_changes_the_joint_gradient(change):
+    default, changed = make_task(joint=True), make_task(**change, joint=True)
     changed.module.load_state_dict(default.module.state_dict(), strict=False)
     for task in (default, changed):
         task.module.loss(to_device(task._batch(np.random.default_rng(0)), task.device)).backward()
@@ -164,3 +164,16 @@ def test_the_kernels_gated_sum_equals_the_one_for_gpus():
     )
     with pytest.raises(ValueError, match="do not fit"):
         ops.gated_sum(a, i, b, j, 49, k)
+
+
+@pytest.mark.slow
+def test_patterns_alone_tell_closed_triads_from_open_ones():
+    g, y = gg.synthetic.triad_graph(100)
+
+    def accuracy(**settings):
+        model = gg.GraLSP(components=None, seed=0, device="cpu", **settings)
+        z = model.fit_transform(g, np.ones((g.num_nodes, 16)))
+        return gg.evaluation.node_classification(z, y, runs=5).mean("accuracy")
+
+    assert accuracy() > 0.9
+    assert accuracy(receptive_radius=3, attention=False, amplification=False, epochs=5) < 0.65

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphgait._core import records, store
 from graphgait._core.messages import StrPath
@@ -12,6 +12,8 @@ from graphgait._core.messages import StrPath
 if TYPE_CHECKING:
     from graphgait.models.base import Estimator
     from graphgait.models.trained import Start
+
+Parameters = dict[str, Any]
 
 
 class Entry(NamedTuple):
@@ -74,3 +76,11 @@ def starter(checkpoint_version: int | None) -> Callable[..., Start]:
     from graphgait.models import trained, version1
 
     return version1.start if checkpoint_version == 1 else trained.start
+
+
+def readings(checkpoint_version: int, model: Estimator) -> Iterable[tuple[Parameters, Parameters]]:
+    """What the model's parameters may have been in an older checkpoint's hash, and what they
+    then meant in today's terms."""
+    from graphgait.models import version1
+
+    return version1.readings(model) if checkpoint_version == 1 else ()

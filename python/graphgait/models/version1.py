@@ -5,6 +5,8 @@ The parts that those models were made of live on here, since their numbers must 
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NoReturn
 
@@ -19,6 +21,7 @@ from graphgait._core.store import Contents
 from graphgait.graph import Graph
 from graphgait.graph.adjacency import Adjacency, Weighting, propagate
 from graphgait.graph.anchor import Anchor
+from graphgait.models.base import Estimator
 from graphgait.models.embedder import Mixed
 from graphgait.models.embedding import Learned
 from graphgait.models.trained import Start, Trained
@@ -309,3 +312,21 @@ def _fit_bare(g: Graph, rng: np.random.Generator) -> Mix:
     return _bare(
         Anchor(g.ids[np.concatenate([inputs.known, ends.ravel()])], edges), position, roles
     )
+
+
+#: For each encoder: the parameters that came later, and the defaults that have changed since.
+_ADDED = {"GraLSP": {"joint": True, "noise_power": 0.75}}
+_FORMER = {"MLGCL": {"orthogonal": False, "batch_size": 512, "k": 15, "view_hops": 3}}
+
+
+def readings(model: Estimator) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
+    """As `registry.readings`. A parameter at today's default may have been left at the former."""
+    name, today = type(model).__name__, type(model)().get_params()
+    added, former = _ADDED.get(name, {}), _FORMER.get(name, {})
+    given = {key: value for key, value in model.fitted_with_.items() if key not in added}
+    choices = [[given[key], old][: 1 + (given[key] == today[key])] for key, old in former.items()]
+    for values in itertools.product(*choices):
+        hashed = given | dict(zip(former, values, strict=True))
+        unset = {"epochs": 50, "learning_rate": 1.0 if given["optimizer"] == "sgd" else 1e-3}
+        filled = {k: v for k, v in unset.items() if name == "MLGCL" and given[k] is None}
+        yield hashed, hashed | added | filled

@@ -46,7 +46,7 @@ class GraLSPBatch(NamedTuple):
         neighbourhoods: One for each layer.
         anchors: The nodes whose context is given.
         contexts: Anchors by nodes that a walk from the anchor reaches within the window.
-        negatives: Drawn by degree^0.75, and shared by all anchors.
+        negatives: Drawn by a power of their degree, and shared by all anchors.
         triples: Rows of two over-represented patterns and an under-represented one.
 
     Example:
@@ -164,6 +164,7 @@ class GraLSPModel(nn.Module):
         pattern_dim, attention, amplification, normalize_twice, last_relu: As for `GraLSP`.
         negatives, temperature, mu: As for `GraLSP`.
         generator: For the initial weights.
+        joint: Whether the node loss trains the pattern table too, as in Eq. 14.
 
     Example:
         >>> import torch
@@ -186,14 +187,11 @@ class GraLSPModel(nn.Module):
         temperature: float = 1.0,
         mu: float = 0.1,
         generator: torch.Generator | None = None,
+        joint: bool = True,
     ) -> None:
         super().__init__()
-        self.last_relu, self.negatives, self.temperature, self.mu = (
-            last_relu,
-            negatives,
-            temperature,
-            mu,
-        )
+        self.last_relu, self.joint = last_relu, joint
+        self.negatives, self.temperature, self.mu = negatives, temperature, mu
         self.patterns = xavier(num_patterns, pattern_dim, generator)
         self.layers = nn.ModuleList(
             GraLSPLayer(a, b, pattern_dim, attention, amplification, normalize_twice, generator)
@@ -201,7 +199,7 @@ class GraLSPModel(nn.Module):
         )
 
     def layer(self, depth: int, h: Tensor, hood: Neighbourhoods) -> Tensor:
-        h = self.layers[depth](h, self.patterns, hood)
+        h = self.layers[depth](h, self.patterns if self.joint else self.patterns.detach(), hood)
         return (
             h.relu() if depth + 1 < len(self.layers) or self.last_relu else functional.normalize(h)
         )
@@ -214,8 +212,6 @@ class GraLSPModel(nn.Module):
     def loss(self, batch: GraLSPBatch) -> Tensor:
         h = self(batch.x, batch.neighbourhoods)
         anchors, negatives = take_rows(h, batch.anchors), take_rows(h, batch.negatives)
-        contexts = take_rows(h, batch.contexts.flatten()).view(
-            *batch.contexts.shape, h.shape[1]
-        )
+        contexts = take_rows(h, batch.contexts.flatten()).view(*batch.contexts.shape, h.shape[1])
         nodes = node_loss(anchors, contexts, negatives, self.negatives, self.temperature)
         return nodes + self.mu * walk_loss(self.patterns, batch.triples)

@@ -56,6 +56,10 @@ class Encoder(Embedding):
     @abstractmethod
     def _task(self, g: Graph, x: Array, module: Any, weighting: Weighting) -> Task: ...
 
+    def _untrained(self, x: Array) -> Any:
+        """The module from which training on these features starts."""
+        return self._module(x.shape[1])
+
     def check_parameters(self) -> None:
         super().check_parameters()
         for name in ("dim", "layers", "components", "batch_size", "patience"):
@@ -178,10 +182,10 @@ class Encoder(Embedding):
     def _generator(self) -> torch.Generator:
         return torch.Generator().manual_seed(int(self._rng(0).integers(2**63)))
 
-    def _run_hash(self, g: Graph, table: Table | None) -> str:
+    def _run_hash(self, g: Graph, table: Table | None, parameters: dict[str, Any]) -> str:
         """What a checkpoint belongs to."""
         run = {
-            **self.fitted_with_,
+            **parameters,
             "model": type(self).__name__,
             "seed": self.seed_,
             "workers": torch.distributed.get_world_size() if self.distributed else 1,
@@ -191,15 +195,23 @@ class Encoder(Embedding):
         arrays = [] if x is None else [x.data, x.indices, x.indptr] if checks.is_sparse(x) else [x]
         return store.checksum(run, {str(place): array for place, array in enumerate(arrays)})
 
+    def _joining(self, checkpoint: Checkpoint, g: Graph, table: Table | None) -> Checkpoint:
+        """The checkpoint of this run. An older run goes on with the defaults that it began with."""
+        readings = registry.readings(checkpoint.version, self)
+        for hashed, meant in readings:
+            if self._run_hash(g, table, hashed) == checkpoint.run:
+                self.set_params(**meant).fitted_with_ = meant
+                return checkpoint
+        return checkpoint.for_run(self._run_hash(g, table, self.fitted_with_), self.seed_)
+
     def _fit(self, g: Graph, table: Table | None) -> Fit:
         g, checkpoint = g.to_undirected(), self._checkpoint
         _native.ensure_memory(4.0 * self.dim * max(g.num_nodes, self.dim), f"a width of {self.dim}")
         if checkpoint is not None:
-            checkpoint = checkpoint.for_run(self._run_hash(g, table), self.seed_)
-        start = registry.starter(checkpoint.version if checkpoint else None)(
-            g, table, self.components, self._rng(1)
-        )
-        task = self._task(g, start.x, self._module(start.x.shape[1]), start.weighting)
+            checkpoint = self._joining(checkpoint, g, table)
+        starter = registry.starter(checkpoint.version if checkpoint else None)
+        start = starter(g, table, self.components, self._rng(1))
+        task = self._task(g, start.x, self._untrained(start.x), start.weighting)
         schedule = training.Schedule(
             steps=task.default_steps if self.epochs is None else self.epochs,
             optimizer=self.optimizer,

@@ -13,13 +13,14 @@ import torch
 from graphgait import _native
 from graphgait._core import checks, progress
 from graphgait._core.checks import Array
-from graphgait._core.linalg import row_blocks
+from graphgait._core.linalg import principal_axes, row_blocks
 from graphgait.graph import Graph
 from graphgait.graph.adjacency import Weighting, row_sums
 from graphgait.models.neural.encoder import Encoder
 from graphgait.models.neural.sampling import choose_nodes, kernel_seed, relabel, take
 from graphgait.models.neural.task import Draws, Task, on_device, resolve_device, to_device
 from graphgait.nn import GraLSPBatch, GraLSPModel, Neighbourhoods
+from graphgait.parts.base import sample_of
 from graphgait.walks import WalkPlan
 from graphgait.walks.anonymous import WalkDistribution, walk_distribution
 
@@ -30,6 +31,9 @@ MINI_BATCH = 1024
 NEGATIVE_POOL = 128
 #: Eq. 3's mean and Eq. 12's triples come from at most this many nodes.
 DISTRIBUTION_NODES = 50_000
+#: Unless `joint`, these learn at a share of the rate. The node loss would otherwise saturate the
+#: gates, and give a few rare patterns all the attention.
+SLOWER = {"patterns": 0.5, "attention": 0.05, "gate": 0.05}
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -50,13 +54,15 @@ class GraLSP(Encoder):
         attention, amplification: Whether to use Eq. 10, and Eq. 11.
         window: Nodes up to this many steps along a walk are a node's context.
         negatives: The weight of Eq. 13's second term.
+        noise_power: Negatives are drawn by their degree to this power.
+        joint: Whether the node loss trains the pattern table too, and all weights have one rate.
         mu: The weight of the walk loss.
         temperature: Divides the inner products of Eq. 13.
         normalize_twice, last_relu: Eqs. 6 and 7 as written.
-        epochs: Optimisation steps; None is 100, and up to 1,000 with mini-batches.
+        epochs: Optimisation steps; None is 50 to 100, and up to 1,000 with mini-batches.
         batch_size: Nodes in a step; None is all up to 10,000 nodes, and 1,024 beyond.
         optimizer: "adam", or "sgd" with momentum 0.9.
-        learning_rate: None is 0.005, and up to 0.02 for fewer than 300 features.
+        learning_rate: None is 0.005 to 0.02; higher for fewer features, and for fewer steps.
         patience: Stop once the loss has not improved for this many steps.
         device: "auto" is a CUDA GPU if there is one, else the CPU.
         distributed: Whether every process of torch's default group makes this fit and shares it.
@@ -90,6 +96,8 @@ class GraLSP(Encoder):
     amplification: bool = True
     window: int = 5
     negatives: int = 3
+    noise_power: float = 0.5
+    joint: bool = False
     mu: float = 0.1
     temperature: float = 0.5
     normalize_twice: bool = False
@@ -109,6 +117,7 @@ class GraLSP(Encoder):
         )
         checks.count("negatives", self.negatives, 0)
         checks.real("mu", self.mu)
+        checks.real("noise_power", self.noise_power, most=2)
         checks.positive("temperature", self.temperature)
 
     def _module(self, width: int) -> GraLSPModel:
@@ -124,7 +133,20 @@ class GraLSP(Encoder):
             self.temperature,
             self.mu,
             self._generator(),
+            self.joint,
         )
+
+    def _untrained(self, x: Array) -> GraLSPModel:
+        """The first layer starts on the features' principal axes. The node loss asks only for
+        proximity, so it would not find what else they hold, such as a node's role."""
+        module = self._module(x.shape[1])
+        first: Any = module.layers[0]
+        sample = sample_of(x)
+        sample = sample / (np.abs(sample).max() or np.float32(1))  # or raw features may overflow
+        axes = principal_axes(sample, first.own.shape[1], self._rng(4))[2]
+        first.around.data[:, : axes.shape[1]] = torch.from_numpy(axes.copy())
+        first.own.data[:, : axes.shape[1]] = torch.from_numpy(axes / 2)  # one row is the noisier
+        return module
 
     def _task(self, g: Graph, x: Array, module: Any, weighting: Weighting) -> Task:
         return _Task(self, g, x, module, weighting)
@@ -145,6 +167,14 @@ class _Task(Task):
         self.default_steps = int(100 * np.clip((g.num_nodes / self.batch_size) ** 0.5, 1, 10))
         # The paper's rate is for 300 features. Fewer start with larger weights, further to move.
         self.default_rate = 0.005 * float(np.clip((300 / x.shape[1]) ** 0.5, 1, 4))
+        if not settings.joint:
+            self.slower = SLOWER
+            if self.batch_size >= g.num_nodes:  # steps of little noise can be fewer and longer
+                haste = min(2, 0.02 / self.default_rate)
+                self.default_steps, self.default_rate = (
+                    round(100 / haste),
+                    haste * self.default_rate,
+                )
         patterns = _native.patterns(length)
         radii = settings.receptive_radius or 2 * length // patterns.max(axis=1)  # Eq. 9
         self.radii = np.minimum(radii, np.count_nonzero(patterns, axis=1)).astype(np.float32)
@@ -163,10 +193,11 @@ class _Task(Task):
 
     @cached_property
     def _noise(self) -> Array:
-        """Cumulative weights of Eq. 13's negatives: degree^0.75."""
+        """Cumulative weights of Eq. 13's negatives."""
         degrees = row_sums(self.graph, self.weighting.relative(self.graph)).astype(np.float64)
         # The ends of a few heavy edges are not to be most of the negatives.
-        return np.cumsum(degrees.clip(max=10.0 * np.diff(self.graph.indptr)) ** 0.75)
+        degrees = degrees.clip(max=10.0 * np.diff(self.graph.indptr))
+        return np.cumsum(degrees**self.settings.noise_power)
 
     @cached_property
     def _all_features(self) -> torch.Tensor:

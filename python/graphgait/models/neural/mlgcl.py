@@ -61,11 +61,11 @@ class MLGCL(Encoder):
         dropout: The share of the first layer's inputs that each step sets to zero.
         tau: The temperature τ.
         node_weight, graph_weight: The weights of the two losses; the second is the paper's λ.
-        epochs: Optimisation steps; None is 50.
+        epochs: Optimisation steps; None is 20.
         batch_size: The paper's K. The loss compares all pairs of a batch; None takes every node.
         fanout: Neighbours sampled for each node in the layers after the first.
         optimizer: "adam", or "sgd" with momentum 0.9.
-        learning_rate: None is 1 for SGD and 0.001 for Adam.
+        learning_rate: None is 1.5 for SGD and 0.001 for Adam.
         patience: Stop once the loss has not improved for this many steps.
         device: "auto" is a CUDA GPU if there is one, else the CPU.
         distributed: Whether every process of torch's default group makes this fit and shares it.
@@ -92,13 +92,13 @@ class MLGCL(Encoder):
     hops: int = 10
     self_weight: float = 0.5
     relu: bool = False
-    orthogonal: bool = False
+    orthogonal: bool = True
     node_head: bool = False
     center: bool = True
     normalize: bool = True
     view: str = "knn"
-    view_hops: int = 3
-    k: int = 15
+    view_hops: int = 5
+    k: int = 30
     metric: str = "cosine"
     search: str = "auto"
     drop_rate: float = 0.3
@@ -108,7 +108,7 @@ class MLGCL(Encoder):
     node_weight: float = 1.0
     graph_weight: float = 0.05
     epochs: int | None = None
-    batch_size: int | None = 512
+    batch_size: int | None = 256
     fanout: int = 10
     optimizer: str = "sgd"
     learning_rate: float | None = None
@@ -192,7 +192,7 @@ class _Step(NamedTuple):
 
 
 class _Task(Task):
-    default_steps = 50
+    default_steps = 20
 
     def __init__(
         self, settings: MLGCL, g: Graph, x: Array, module: MLGCLModel, weighting: Weighting
@@ -200,7 +200,7 @@ class _Task(Task):
         super().__init__(module, resolve_device(settings.device))
         self.weighting = weighting
         self.settings, self.graph, self.period = settings, g, settings.rebuild_every
-        self.default_rate = 1.0 if settings.optimizer == "sgd" else 1e-3
+        self.default_rate = 1.5 if settings.optimizer == "sgd" else 1e-3
         self.x = to_device(x, self.device)
         self.topology = _Propagation(
             Adjacency(g, weighting),

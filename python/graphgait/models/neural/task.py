@@ -32,6 +32,8 @@ class Task(ABC):
     def __init__(self, module: nn.Module, device: torch.device) -> None:
         self.module: Any = module.to(device)
         self.device = device
+        #: The share of the learning rate for the weights whose names end so.
+        self.slower: Mapping[str, float] = {}
         #: What one period leaves for the next; it is part of a checkpoint.
         self.memory: dict[str, Array] = {}
 

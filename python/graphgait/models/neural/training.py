@@ -45,13 +45,15 @@ class _Loss(nn.Module):
         return self.model.loss(batch)
 
 
-def _optimizer(
-    module: nn.Module, schedule: Schedule, device: torch.device
-) -> torch.optim.Optimizer:
-    fused = device.type in ("cpu", "cuda")
+def _optimizer(task: Task, schedule: Schedule) -> torch.optim.Optimizer:
+    fused, rate = task.device.type in ("cpu", "cuda"), schedule.learning_rate
+    groups = [
+        {"params": [weights], "lr": rate * task.slower.get(name.rpartition(".")[2], 1)}
+        for name, weights in task.module.named_parameters()
+    ]
     if schedule.optimizer == "adam":
-        return torch.optim.Adam(module.parameters(), schedule.learning_rate, fused=fused)
-    return torch.optim.SGD(module.parameters(), schedule.learning_rate, momentum=0.9, fused=fused)
+        return torch.optim.Adam(groups, fused=fused)
+    return torch.optim.SGD(groups, momentum=0.9, fused=fused)
 
 
 def _precision(device: torch.device, mixed: bool) -> AbstractContextManager[Any]:
@@ -73,7 +75,7 @@ def train(task: Task, schedule: Schedule, checkpoint: Checkpoint | None = None) 
     """Trains the task's module in place, and returns the loss of each step."""
     if schedule.steps == 0:
         return []
-    device, optimizer = task.device, _optimizer(task.module, schedule, task.device)
+    device, optimizer = task.device, _optimizer(task, schedule)
     losses = checkpoint.restore(task, optimizer) if checkpoint else []
     objective: nn.Module = _Loss(task.module)
     rank, workers = 0, 1
