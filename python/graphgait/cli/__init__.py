@@ -10,7 +10,7 @@ import click
 
 from graphgait import __version__
 from graphgait._core.messages import InputWarning
-from graphgait.cli import classify, graphs, knn, links, models, scores
+from graphgait.cli import classify, examples, graphs, knn, links, models, scores
 from graphgait.cli.messages import spelled
 
 
@@ -28,6 +28,10 @@ from graphgait.cli.messages import spelled
 @click.version_option(__version__, prog_name="graphgait")
 def graphgait() -> None:
     """Node embeddings, classes, links, walks and kNN. An output's format follows its extension."""
+
+
+for _name, _command in graphgait.commands.items():
+    _command.epilog = examples.epilog(_name)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:

@@ -7,7 +7,7 @@ import click
 from graphgait._core.atomic import check_writable
 from graphgait.cli import common
 from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
-from graphgait.cli.messages import is_quiet, say
+from graphgait.cli.messages import shows_bars, say
 from graphgait.io.answers import ANSWER_FORMATS, classes_writer
 from graphgait.io.output import check_format
 
@@ -50,7 +50,7 @@ def classify(
     if save_model:
         check_writable(save_model)
     model = NodeClassifier.load(load_model) if load_model else NodeClassifier(seed=seed)
-    model.set_params(verbose=not is_quiet(), num_threads=threads).check_parameters()
+    model.set_params(verbose=shows_bars(), num_threads=threads).check_parameters()
     g, options = graph_file.load(edges), table_file.options(graph_file.comments)
     if labels is None:
         g, x = feature_files.join(g, options)

@@ -14,7 +14,7 @@ from graphgait._core import progress
 from graphgait._core.atomic import check_writable
 from graphgait.cli import common
 from graphgait.cli.common import GraphFile
-from graphgait.cli.messages import is_quiet, notes_to
+from graphgait.cli.messages import shows_bars, notes_to
 from graphgait.io import output as outputs
 from graphgait.io.npy import read_ids
 from graphgait.walks import WalkPlan, anonymous
@@ -112,7 +112,7 @@ def _walk_command(formats: tuple[str, ...]) -> Callable[[Callable[..., None]], c
                     num_threads=threads,
                     address=address,
                     shard_size=shard_size,
-                    verbose=not is_quiet(),
+                    verbose=shows_bars(),
                 )
             else:
                 write(WalkPlan(g, **law, num_threads=threads), output)

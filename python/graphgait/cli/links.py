@@ -13,7 +13,7 @@ from graphgait._core.atomic import check_writable
 from graphgait._core.checks import Array
 from graphgait.cli import common
 from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
-from graphgait.cli.messages import is_quiet, say
+from graphgait.cli.messages import shows_bars, say
 from graphgait.graph import Graph
 from graphgait.io.answers import ANSWER_FORMATS, links_writer
 from graphgait.io.graphs import read_pairs
@@ -100,7 +100,7 @@ def links(
 
     model = LinkPredictor(method=method or "learned", seed=seed)
     model = LinkPredictor.load(load_model) if load_model else model
-    model.set_params(verbose=not is_quiet(), num_threads=threads).check_parameters()
+    model.set_params(verbose=shows_bars(), num_threads=threads).check_parameters()
     g, x = graph_file.load(edges) if edges else model.graph_, None
     if load_model:
         _require_fitted_on(g, model)

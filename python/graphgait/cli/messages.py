@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import os
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -42,6 +43,11 @@ def is_quiet() -> bool:
     return quiet or os.environ.get("RANK", "0") != "0"
 
 
+def shows_bars() -> bool:
+    """Progress bars would clutter a log, so only a terminal gets them."""
+    return not is_quiet() and sys.stderr.isatty()
+
+
 def say(message: str) -> None:
     """Prints a line on standard error, unless the command is quiet."""
     if not is_quiet():
@@ -69,7 +75,7 @@ def notes_to(receive: Callable[[str], object]) -> Iterator[None]:
 def _set_quiet(context: click.Context, _: object, quiet: bool) -> None:
     context.meta["quiet"] = quiet
     if not is_quiet():
-        context.with_resource(progress.shown(True))
+        context.with_resource(progress.shown(shows_bars()))
         context.with_resource(notes_to(say))
 
 

@@ -14,7 +14,7 @@ import click
 from graphgait._core.atomic import check_writable
 from graphgait.cli import common
 from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
-from graphgait.cli.messages import is_quiet, say
+from graphgait.cli.messages import shows_bars, say
 from graphgait.io.output import EMBEDDING_FORMATS, check_format, embeddings_writer
 from graphgait.models import registry
 
@@ -57,7 +57,7 @@ def ready(estimator: Any, device: str, threads: int | None) -> Any:
     """The model, checked and set to run as the options say."""
     if device != "auto" and (device != "cpu" or "device" in estimator.run_only):
         estimator.set_params(device=device)  # an error for a model that only uses the CPU
-    estimator.set_params(verbose=not is_quiet(), num_threads=threads or estimator.num_threads)
+    estimator.set_params(verbose=shows_bars(), num_threads=threads or estimator.num_threads)
     estimator.check_parameters()
     return estimator
 

@@ -166,7 +166,8 @@ def evaluate(
 @click.argument("path", metavar="INPUT")
 @common.output_option(".png, .svg or .pdf.")
 @common.label_options
-@click.option("--method", type=click.Choice(["pca", "tsne"]), default="pca")
+@click.option("--method", type=click.Choice(["neighbours", "pca", "tsne"]), default="neighbours")
+@click.option("--title", help="By default it says what is drawn.")
 @click.option("--node", metavar="ID", help="Draw this node's most characteristic anonymous walks.")
 @click.option("--length", default=6, help="Nodes in each of those walks.")
 @click.option("--seed", default=0)
@@ -178,6 +179,7 @@ def plot(
     labels: str | None,
     column: str | None,
     method: str,
+    title: str | None,
     node: str | None,
     length: int,
     seed: int,
@@ -193,15 +195,15 @@ def plot(
 
     options = table_file.options(graph_file.comments)
     if node is None and labels is None:
-        figure = plots.embeddings(read_table(path, options), method=method, seed=seed)
+        figure = plots.embeddings(read_table(path, options), method=method, title=title, seed=seed)
     elif node is None and labels is not None:
         figure = plots.embeddings(
-            *_read_labelled(path, options, labels, column)[1:], method=method, seed=seed
+            *_read_labelled(path, options, labels, column)[1:], method=method, title=title, seed=seed
         )
     else:
         g = graph_file.load(path)
         figure = plots.patterns(
-            g, common.numbers_of(node_ids.frozen([node]), g.ids)[0], length, seed=seed
+            g, common.numbers_of(node_ids.frozen([node]), g.ids)[0], length, title=title, seed=seed
         )
     with replacing(output) as draft:
         figure.savefig(draft, format=kind[1:], dpi=150)
