@@ -16,7 +16,7 @@ define install
 endef
 extras = $(addprefix --extra=,$(1))
 
-.PHONY: demo test test-oldest lint format build dist check-dist bench bench-env
+.PHONY: demo test test-oldest lint format docs build dist check-dist bench bench-env
 
 demo: $(TOOLS)/.ready
 	$(call install,$(ENV)-demo)
@@ -39,6 +39,10 @@ lint: build
 	$(RUN) mypy
 	$(RUN) python -m mypy.stubtest graphgait._native --mypy-config-file pyproject.toml
 
+# Any warning, such as a link that leads nowhere, fails.
+docs: build
+	$(RUN) sphinx-build --quiet --fail-on-warning --fresh-env docs site
+
 format: build
 	cargo fmt
 	$(RUN) ruff format
@@ -50,7 +54,7 @@ $(TOOLS)/.ready:
 
 # Quick when nothing has changed. It also points a shared environment at this checkout.
 build: $(TOOLS)/.ready
-	$(call install,$(ENV),$(call extras,train plot parquet ray test lint))
+	$(call install,$(ENV),$(call extras,train plot parquet ray test lint docs))
 
 dist: $(TOOLS)/.ready
 	rm -rf dist

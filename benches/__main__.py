@@ -7,7 +7,7 @@ import importlib
 
 import click
 
-from benches.harness import Bench
+from benches.harness import NOTHING, Bench
 
 SUITES = ("walks", "knn", "files", "gralsp", "mlgcl", "embed", "scale", "gpu")
 SUITES += ("suite", "large", "frames", "training", "node2vec", "classify", "queries", "links")
@@ -19,7 +19,11 @@ SUITES += ("suite", "large", "frames", "training", "node2vec", "classify", "quer
 @click.option("--again", metavar="PATTERN", help="Forget stored scores that match; '.' for all.")
 @click.option("--only", metavar="PATTERN", default="", help="Measure only the cells that match.")
 @click.option("--cap", default=600.0, show_default=True, help="Seconds for a baseline's cell.")
-def main(suites: tuple[str, ...], quick: bool, again: str | None, only: str, cap: float) -> None:
+@click.option("--redraw", is_flag=True, help="Measure nothing; make the tables from stored cells.")
+def main(
+    suites: tuple[str, ...], quick: bool, again: str | None, only: str, cap: float, redraw: bool
+) -> None:
+    only = NOTHING if redraw else only
     # Suites that share results share a Bench, so that `again` forgets their cells just once.
     bench = functools.cache(lambda *results: Bench(*results, quick, again, only, cap))
     for name in (n for s in suites for n in (("gralsp", "mlgcl") if s == "papers" else (s,))):

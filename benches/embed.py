@@ -6,18 +6,10 @@ from typing import Any
 
 from benches.harness import Bench
 from benches.mlgcl import SIMPLE
-from benches.quality import cost, grid, score
+from benches.quality import cost, grid, load, score
 
 RESULTS = "quality"
-TARGETS = {
-    "cora": 84,
-    "citeseer": 72.5,
-    "pubmed-public": 81,
-    "cs": 94.3,
-    "cornell": 76,
-    "actor": 35.5,
-    "usa": 66,
-}
+DATASETS = ("cora", "citeseer", "pubmed-public", "cs", "cornell", "actor", "usa")
 AGAINST_DEEPWALK = ("blogcatalog", "pubmed", "facebook/bare", "facebook")
 
 
@@ -36,15 +28,26 @@ def homophily(share: float) -> dict[str, Any]:
     return {**found, "cut_short": False}
 
 
+def picture(path: str) -> dict[str, Any]:
+    """The README's."""
+    import graphgait as gg
+
+    g, x, y, _ = load("facebook")
+    names = ["company", "government", "politician", "TV show"]
+    title = f"{g.num_nodes:,} Facebook pages, embedded without their labels"
+    gg.plot.embeddings(gg.embed(g, x, seed=0), y, names, title=title).savefig(path, dpi=110)
+    return {}
+
+
 def run(bench: Bench) -> None:
     rows = []
-    for dataset in ["cora"] if bench.quick else TARGETS:
+    for dataset in ["cora"] if bench.quick else DATASETS:
         (ours,) = grid(
             bench, [("", "Embedder", {})], [dataset], runs=10 if dataset in ("actor", "usa") else 5
         )[""]
         others = (score(found[0]) for found in grid(bench, SIMPLE, [dataset]).values())
-        rows.append([dataset, score(ours), TARGETS[dataset], *others, cost(ours)])
-    header = ["Dataset", "`embed`", "Target", "Raw features", "Untrained propagation", "Fit"]
+        rows.append([dataset, score(ours), *others, cost(ours)])
+    header = ["Dataset", "`embed`", "Raw features", "Untrained propagation", "Fit"]
     bench.table("embed", header, rows)
     if bench.quick:
         return
@@ -56,6 +59,8 @@ def run(bench: Bench) -> None:
         for dataset, own, peer in zip(AGAINST_DEEPWALK, ours, [*peers, peers[-1]], strict=True)
     ]
     bench.table("embed-deepwalk", ["Dataset", "`embed`", "DeepWalk"], rows)
+
+    bench.run("embed:picture", [{}], path=str(bench.picture("facebook")))
 
     shares = (0.0, 0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
     results = bench.run("embed:homophily", [{"share": share} for share in shares])

@@ -96,7 +96,7 @@ def run(bench: Bench) -> None:
                 number(ours.get("seconds")),
                 number(peers[0].get("seconds")),
                 f"{number(peers[1].get('seconds'))} {other}",
-                ratio(best, ours.get("seconds"), 2),
+                ratio(best, ours.get("seconds")),
                 f"{number(ours.get('peak_mb'))} for {number(ours.get('graph_mb'))}",
                 number(ours.get("command")),
             ]

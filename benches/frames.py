@@ -82,16 +82,16 @@ def columns(backend: str, n: int, levels: int) -> Result:
 def run(bench: Bench) -> None:
     graph, n = ("slashdot", 50_000) if bench.quick else ("2M", 1_000_000)
     cases = [
-        ("Integer edges", "edges", {"graph": graph, "text_ids": False}, "`from_edges`", 0.67),
-        ("Text edges", "edges", {"graph": graph, "text_ids": True}, "pandas and SciPy", 2),
-        ("30 columns", "columns", {"n": n, "levels": 20}, "scikit-learn", 2),
-        ("With 100,000 categories", "columns", {"n": n, "levels": 100_000}, "scikit-learn", None),
+        ("Integer edges", "edges", {"graph": graph, "text_ids": False}, "`from_edges`"),
+        ("Text edges", "edges", {"graph": graph, "text_ids": True}, "pandas and SciPy"),
+        ("30 columns", "columns", {"n": n, "levels": 20}, "scikit-learn"),
+        ("With 100,000 categories", "columns", {"n": n, "levels": 100_000}, "scikit-learn"),
     ]
     rows = []
-    for title, cell, job, peer, target in cases:
+    for title, cell, job, peer in cases:
         for backend in ("pandas", "polars"):
             (r,) = bench.run(f"frames:{cell}", [{"backend": backend, **job}])
             times = number(r.get("ours")), f"{number(r.get('peer'))} {peer}"
-            speed_up = ratio(r.get("peer"), r.get("ours"), target)
+            speed_up = ratio(r.get("peer"), r.get("ours"))
             rows.append([title, backend, *times, speed_up, number(r.get("mb"))])
     bench.table("frames", ["Input", "Frame", "Ours, s", "Other, s", "Ratio", "Extra MB"], rows)

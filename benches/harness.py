@@ -16,6 +16,8 @@ from benches.worker import MARK
 
 ROOT = Path(__file__).resolve().parent.parent
 Result = dict[str, Any]
+#: A pattern that no cell matches.
+NOTHING = "(?!)"
 
 
 def _git(*arguments: str) -> str:
@@ -44,12 +46,14 @@ class Bench:
 
     A suite of scores keeps its stored cells, and measures those that are missing or match `again`.
     A suite that compares times is `one_run`: it starts empty, so no ratio can join two runs.
+    With `only` set to `NOTHING`, any suite makes its tables from the stored cells alone.
     """
 
     def __init__(
         self, name: str, one_run: bool, quick: bool, again: str | None, only: str, cap: float
     ) -> None:
         self.quick, self.only, self.cap, self.origin = quick, only, cap, origin()
+        one_run = one_run and only != NOTHING
         self.stores = not quick and not (one_run and only)
         self.path = ROOT / "benches" / "results" / f"{name}.json"
         resumes = not (quick or one_run) and self.path.exists()
@@ -133,11 +137,6 @@ def number(value: float | None, unit: str = "") -> str:
     return (f"{value:,.0f}" if value >= 100 else f"{value:.3g}") + unit
 
 
-def ratio(slow: float | None, fast: float | None, target: float | None = None) -> str:
-    """A speed-up, marked if it falls short of its target."""
-    if not slow or not fast:
-        return "-"
-    short = target is not None and slow / fast < target
-    return f"{slow / fast:.{1 if slow / fast >= 2 else 2}f}x" + (
-        f" (target {target:g}x)" if short else ""
-    )
+def ratio(slow: float | None, fast: float | None) -> str:
+    """A speed-up, or a dash."""
+    return f"{slow / fast:.{1 if slow / fast >= 2 else 2}f}x" if slow and fast else "-"

@@ -150,7 +150,8 @@ def _exact_table(bench: Bench) -> None:
         seconds, peer = min(
             ((r["seconds"], name) for name, r in results.items() if r), default=(None, "")
         )
-        target = {"cs": 4, "noise": 2}.get(kind, 1)
+        if kind == "noise" and n == 18333:
+            continue  # they lie between the other sizes
         rows.append(
             [
                 kind,
@@ -158,7 +159,7 @@ def _exact_table(bench: Bench) -> None:
                 k,
                 number(ours.get("seconds")),
                 f"{number(seconds)} {peer}",
-                ratio(seconds, ours.get("seconds"), target),
+                ratio(seconds, ours.get("seconds")),
                 round(max(ours.get("extra_mb", 0), 0)),
             ]
         )
@@ -194,9 +195,9 @@ def _approximate_table(bench: Bench) -> None:
                 f"{kind}, {n:,}",
                 cold,
                 *shown,
-                ratio(best, ours.get("seconds"), 3),
+                ratio(best, ours.get("seconds")),
                 warm,
-                ratio(ours.get("seconds"), ours.get("warm"), 2),
+                ratio(ours.get("seconds"), ours.get("warm")),
                 number(ours.get("extra_mb")),
                 number(ours.get("command")),
             ]

@@ -67,19 +67,14 @@ def _cost(result: Result) -> str:
 
 
 def _against_cleora(bench: Bench) -> None:
-    cases: list[tuple[str, dict[str, Any], int]] = [
-        ("by_command", {"graph": "cora", "dim": 256}, 1)
-    ]
+    cases: list[tuple[str, dict[str, Any]]] = [("by_command", {"graph": "cora", "dim": 256})]
     for graph in () if bench.quick else ("com-dblp", "cnr-2000"):
-        cases += [
-            ("in_python", {"graph": graph}, 8),
-            ("by_command", {"graph": graph, "dim": 128}, 8),
-        ]
+        cases += [("in_python", {"graph": graph}), ("by_command", {"graph": graph, "dim": 128})]
     rows = []
-    for cell, job, target in cases:
+    for cell, job in cases:
         jobs = [{"library": library, **job} for library in ("graphgait", "pycleora")]
         ours, peer = (bench.run(f"large:{cell}", [job])[0] for job in jobs)
-        speed_up = ratio(peer.get("seconds"), ours.get("seconds"), target)
+        speed_up = ratio(peer.get("seconds"), ours.get("seconds"))
         interface = "Python" if cell == "in_python" else "command"
         rows.append([job["graph"], interface, _cost(ours), _cost(peer), speed_up])
     bench.table("cleora", ["Graph", "Through", "`embed`", "pycleora", "Ratio"], rows)
@@ -98,7 +93,7 @@ def run(bench: Bench) -> None:
             [
                 "128" if features else "none",
                 *(f"{_cost(r)}, {number(r.get('accuracy'), '%')}" for r in (ours, old)),
-                ratio(old.get("seconds"), ours.get("seconds"), 2),
+                ratio(old.get("seconds"), ours.get("seconds")),
             ]
         )
     bench.table("million", ["Features", "`embed`", "0.1.0", "Ratio"], rows)

@@ -11,30 +11,30 @@ from benches import inputs, probe
 from benches.harness import Bench, python_of
 from benches.peers import embedders
 
-#: Each graph's target, if it has one. The default was tuned on the first half's validation nodes.
-HALVES: dict[str, dict[str, float | None]] = {
-    "suite-tuned": {
-        "amazon-computers": 89.5,
-        "pubmed": None,
-        "chameleon-filtered-directed": 38.5,
-        "ewt-syntax": 72,
-        "minesweeper": 85,
-        "hetero-dblp": 87,
-        "ppi": None,
-        "dblp-prone": None,
-        "com-dblp": 60,
-    },
-    "suite-held-out": {
-        "coauthor-physics": None,
-        "cora-ml": None,
-        "wiki": None,
-        "flickr-attr": 86,
-        "twitch-de": 68.7,
-        "tolokers": None,
-        "hetero-aminer": None,
-        "email-eu-core": None,
-        "wikipedia-pos": 51,
-    },
+#: The default was tuned on the first half's validation nodes.
+HALVES = {
+    "suite-tuned": [
+        "amazon-computers",
+        "pubmed",
+        "chameleon-filtered-directed",
+        "ewt-syntax",
+        "minesweeper",
+        "hetero-dblp",
+        "ppi",
+        "dblp-prone",
+        "com-dblp",
+    ],
+    "suite-held-out": [
+        "coauthor-physics",
+        "cora-ml",
+        "wiki",
+        "flickr-attr",
+        "twitch-de",
+        "tolokers",
+        "hetero-aminer",
+        "email-eu-core",
+        "wikipedia-pos",
+    ],
 }
 FEATURELESS = ("ppi", "dblp-prone", "com-dblp", "hetero-aminer", "email-eu-core", "wikipedia-pos")
 METHODS = {
@@ -81,8 +81,8 @@ def cell(method: str, graph: str) -> dict[str, Any]:
 
 
 def run(bench: Bench) -> None:
-    for half, targets in HALVES.items():
-        graphs = list(targets)[2:3] if bench.quick else list(targets)
+    for half, graphs in HALVES.items():
+        graphs = graphs[2:3] if bench.quick else graphs
         shown = {}
         for method in METHODS:
             own = [
@@ -99,8 +99,5 @@ def run(bench: Bench) -> None:
             for graph, result in zip(own, results, strict=True):
                 if scores := result.get("scores"):
                     shown[method, graph] = f"{np.mean(scores):.1f} ± {np.std(scores):.1f}"
-        rows = [
-            [graph, targets[graph] or "-", *(shown.get((m, graph), "-") for m in METHODS)]
-            for graph in graphs
-        ]
-        bench.table(half, ["Graph", "Target", *METHODS.values()], rows)
+        rows = [[graph, *(shown.get((m, graph), "-") for m in METHODS)] for graph in graphs]
+        bench.table(half, ["Graph", *METHODS.values()], rows)

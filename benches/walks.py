@@ -14,15 +14,20 @@ from benches.peers.walkers import KINDS
 ONE_RUN = True
 PEERS = ("torch_cluster", "pyg_lib", "ensmallen", "pecanpy")
 ENVIRONMENTS = {"torch_cluster": "pyg", "pyg_lib": "pyg", "pecanpy": "pecanpy"}
-TARGETS = {"uniform": 15, "weighted": 10, "p=0.25": 10, "q=0.5": 5, "q=2": 5, "patterns": 10}
-#: The targets hold from Slashdot's size up.
-SMALL = ("cora", "blogcatalog")
+WALKS = ("uniform", "weighted", "p=0.25", "q=0.5", "q=2", "patterns")
+TITLES = {
+    "cora": "Cora",
+    "blogcatalog": "BlogCatalog",
+    "slashdot": "Slashdot",
+    "2M": "2M nodes",
+    "20M": "20M nodes",
+}
 
 
 def _measure(bench: Bench, graphs: list[str]) -> dict[tuple[str, str, str], dict[str, Any]]:
     found: dict[tuple[str, str, str], dict[str, Any]] = {}
     # Weighted last, so that each library loads each graph once in each form.
-    kinds = sorted(TARGETS, key=lambda kind: kind == "weighted")
+    kinds = sorted(WALKS, key=lambda kind: kind == "weighted")
     for graph in graphs:
         for library in ("graphgait", *PEERS) if graph != "20M" else ("graphgait",):
             options: dict[str, Any] = {}
@@ -50,7 +55,7 @@ def prepare(graph: str) -> dict[str, Any]:
 
 
 def run(bench: Bench) -> None:
-    graphs = ["cora"] if bench.quick else [*SMALL, "slashdot", "2M", "20M"]
+    graphs = ["cora"] if bench.quick else list(TITLES)
     found = _measure(bench, graphs)
 
     def fastest(graph: str, kind: str, *cells: str, best: Any = max) -> tuple[Any, str]:
@@ -62,100 +67,29 @@ def run(bench: Bench) -> None:
         )
         return best((pair for pair in rates if pair[0]), default=(None, ""))
 
-    rows = []
-    for graph in graphs:
-        for kind, target in TARGETS.items():
-            for length in (8,) if kind == "patterns" else (8, 80):
-                ours = found["graphgait", graph, kind]
-                row = [graph, kind, length]
-                cells = (f"{length}/1", f"{length}/2")
-                for most, cell in enumerate(cells, 1):  # a peer may be faster on fewer threads
-                    rate, peer = fastest(graph, kind, *cells[:most])
-                    row += [
-                        number(ours.get(cell)),
-                        f"{number(rate)} {peer}",
-                        ratio(ours.get(cell), rate, None if graph in SMALL else target),
-                    ]
-                rows.append(
-                    [
-                        *row,
-                        ratio(
-                            ours.get(f"{length}/2"),
-                            ours.get(f"{length}/1"),
-                            None if graph in SMALL else 1.8,
-                        ),
-                    ]
-                )
-    bench.table(
-        "walks",
-        [
-            "Graph",
-            "Walks",
-            "Length",
-            "1 thread",
-            "Fastest peer",
-            "Ratio",
-            "2 threads",
-            "Fastest peer",
-            "Ratio",
-            "2 against 1",
-        ],
-        rows,
-    )
+    def compared(graph: str, kind: str) -> str:
+        length = 8 if kind == "patterns" else 80
+        own = found["graphgait", graph, kind].get(f"{length}/2")
+        rate, peer = fastest(graph, kind, f"{length}/1", f"{length}/2")
+        return number(own) + (f", {ratio(own, rate)} {peer}" if rate else "")
+
+    rows = [[kind, *(compared(graph, kind) for graph in graphs)] for kind in WALKS]
+    bench.table("walks", ["Walks", *map(TITLES.get, graphs)], rows)
 
     rows = []
     for graph in (g for g in graphs if g != "20M"):
-        ours, (more,) = (
-            found["graphgait", graph, "uniform"],
-            bench.run("walk_cells:around_walks", [{"graph": graph}]),
-        )
+        (more,) = bench.run("walk_cells:around_walks", [{"graph": graph}])
+        small_call = found["graphgait", graph, "uniform"].get("call/80")
         rows.append(
             [
-                graph,
-                *(
-                    ratio(
-                        fastest(graph, "uniform", f"call/{n}", best=min)[0],
-                        ours.get(f"call/{n}"),
-                        1,
-                    )
-                    for n in (8, 80)
-                ),
-                *(
-                    ratio(
-                        more.get(f"numpy/{n}"),
-                        more.get(f"anonymize/{n}"),
-                        None if graph in SMALL else 20,
-                    )
-                    for n in (8, 80)
-                ),
-                ratio(more.get("scipy"), more.get("build"), None if graph in SMALL else 2),
-                ratio(more.get("weighted_build"), more.get("alias"), 1),
-                f"{number(more.get('call_mb'))} for {number(more.get('result_mb'))}",
+                TITLES[graph],
+                ratio(fastest(graph, "uniform", "call/80", best=min)[0], small_call),
+                ratio(more.get("numpy/8"), more.get("anonymize/8")),
+                ratio(more.get("scipy"), more.get("build")),
             ]
         )
-    bench.table(
-        "around-walks",
-        [
-            "Graph",
-            "128 walks of 8",
-            "128 walks of 80",
-            "`anonymize`, 8",
-            "`anonymize`, 80",
-            "`from_edges`",
-            "Alias set-up",
-            "MB a call needs, for a result of",
-        ],
-        rows,
-    )
-
-    limits = bench.run("walk_cells:machine", [{"graph": graph} for graph in graphs[-3:]])
-    rows = [
-        [g, number(r.get("reads")), number(r.get("write_gb"))]
-        for g, r in zip(graphs[-3:], limits, strict=True)
-    ]
-    bench.table(
-        "machine", ["Graph", "Random reads of its arcs, M/s", "First writes to memory, GB/s"], rows
-    )
+    bench.table("around-walks", ["Graph", "128 walks of 80", "`anonymize`", "`from_edges`"], rows)
+    bench.run("walk_cells:machine", [{"graph": graph} for graph in graphs[-3:]])
 
     (runs,) = bench.run(
         "walk_cells:commands", [{"graph": "cora" if bench.quick else "2M", "each": 10}]
@@ -200,6 +134,8 @@ def run(bench: Bench) -> None:
                 log=True,
             )
         axes.set_xticks(range(len(KINDS)), list(KINDS))
-        axes.set(title=f"{graph}, length 8, at most 2 threads", ylabel="million steps a second")
+        axes.set(
+            title=f"{TITLES[graph]}, length 8, at most 2 threads", ylabel="million steps a second"
+        )
         axes.legend(frameon=False, ncols=2)
     figure.savefig(bench.picture("walks"), dpi=100)

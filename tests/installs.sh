@@ -27,5 +27,10 @@ for source in "$wheel" "git+file://$checkout"; do
   if env/bin/graphgait embed edges.txt --model gralsp --quiet -o z.npy 2>error.txt; then exit 1; fi
   grep -q "'train' extra" error.txt
   rm walks.txt near.csv
+  if [ "$source" = "$wheel" ]; then  # the pages that need no extra
+    env/bin/python "$checkout/tests/manual.py" "$checkout/README.md" \
+      "$checkout"/docs/{embed,classify,links,node2vec,knn}.md >manual.log 2>&1 ||
+      { cat manual.log; exit 1; }
+  fi
   echo "works: $source"
 done

@@ -1,14 +1,14 @@
 """The examples in the README and the docs run, and what the docs list is what the code has."""
 
 import re
-import shlex
 from pathlib import Path
 
 import pytest
 
 import graphgait as gg
+import manual
 from graphgait import _native, cli
-from graphgait.synthetic import planted_partition
+from graphgait.cli.examples import EXAMPLES
 
 ROOT = Path(__file__).parent.parent
 PAGES = {
@@ -16,30 +16,49 @@ PAGES = {
 }
 
 
-def blocks(page, language):
-    return re.findall(rf"^```{language}\n(.*?)^```", PAGES[page], re.DOTALL | re.MULTILINE)
-
-
 @pytest.mark.filterwarnings(
     "ignore::ResourceWarning", "ignore::pytest.PytestUnraisableExceptionWarning"
 )
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "(?:python|console)")])
+@pytest.mark.parametrize("page", [page for page in PAGES if manual.examples(PAGES[page])])
 def test_examples_run(page, tmp_path, monkeypatch):
-    """`python` blocks, and the commands in `console` blocks, among the files they name."""
     monkeypatch.chdir(tmp_path)
-    g, x, y = planted_partition(120, 700, 3, 0.9, 8, 0.5)
-    Path("edges.csv").write_text(
-        "source,target\n" + "".join(f"{u},{v}\n" for u, v in zip(*g.arcs(), strict=True))
-    )
-    Path("labels.csv").write_text("id,label\n" + "".join(f"{i},{c}\n" for i, c in enumerate(y)))
-    gg.write_embeddings("features.csv", x, g.ids)
-    names = {}
-    for code in blocks(page, "python"):
-        exec(code, names)
-    for line in "".join(blocks(page, "console")).splitlines():
-        program, *arguments = shlex.split(line, comments=True)
-        assert program == "graphgait"
-        cli.main(arguments)
+    manual.follow(PAGES[page])
+
+
+def test_the_readme_shows_what_its_commands_write(tmp_path, monkeypatch):
+    """But for the numbers, which may differ between CPUs."""
+    monkeypatch.chdir(tmp_path)
+    manual.follow(PAGES["README.md"])
+    shown = re.findall(r"^==> (\S+) <==\n(.*?)\n(?:\n|```)", PAGES["README.md"], re.S | re.M)
+    assert len(shown) > 2
+    for name, lines in shown:
+        written = re.sub(r"-?[\d.]+", "#", Path(name).read_text())
+        assert written.startswith(re.sub(r"-?[\d.]+", "#", lines)), name
+
+
+def test_each_commands_help_has_examples_that_run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    lines = []
+    for command in EXAMPLES:
+        cli.main([command, "--help"])
+        lines += re.findall(r"^ +(graphgait .*)", capsys.readouterr().out, re.MULTILINE)
+    assert {line.split()[1] for line in lines} == set(cli.graphgait.commands)
+    offline = [line for line in lines if not line.startswith("graphgait dataset")]
+    cli.main(["demo", "--files", "."])
+    manual.follow("```console\n" + "\n".join(offline) + "\n```")
+
+
+def test_the_sample_files_replace_nothing(run, capsys):
+    before = Path("edges.csv").read_text()
+    with pytest.raises(SystemExit):
+        run("demo --files .")
+    assert "exists already" in capsys.readouterr().err
+    assert Path("edges.csv").read_text() == before
+
+
+def test_the_reference_has_every_public_name():
+    listed = set(re.findall(r"^.. auto\w+:: graphgait\.(\w+)$", PAGES["api.md"], re.MULTILINE))
+    assert listed == set(dir(gg)) - {"__version__"} | {"cluster"}
 
 
 def test_links_lead_to_files_and_tables_are_filled():

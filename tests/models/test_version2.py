@@ -42,3 +42,9 @@ def test_a_classifier_gives_its_stored_probabilities():
     expected = np.load(STORED / "NodeClassifier-v2.npy")
     np.testing.assert_array_equal(model.predict_proba(), expected)
     np.testing.assert_allclose(model.predict_proba(*inputs("table")), expected, atol=5e-3)
+
+
+@pytest.mark.parametrize("kind", ["table", "bare"])
+def test_a_link_predictor_gives_its_stored_scores(kind):
+    model, expected = (STORED / f"LinkPredictor-{kind}-v2.{end}" for end in ("ggm", "npy"))
+    np.testing.assert_allclose(gg.load_model(model).recommend(5)[1], np.load(expected), atol=1e-3)

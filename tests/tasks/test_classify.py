@@ -265,3 +265,10 @@ def test_evaluation_hides_the_test_labels_and_shows_the_baselines():
     assert scores.mean("accuracy") == np.mean(fit(x=X).predict()[60:] == Y[60:])
     assert scores.baselines["label propagation"].mean("accuracy") > 0.9
     assert str(scores).splitlines()[0].split()[:3] == ["model", "label", "propagation"]
+
+
+def test_one_label_a_class_is_used_but_claims_nothing():
+    club = nx.karate_club_graph()
+    model = gg.NodeClassifier(seed=0).fit(club, y={0: "Mr. Hi", 33: "Officer"})
+    assert np.mean(model.predict() == [club.nodes[v]["club"] for v in club]) > 0.9
+    assert model.estimate_["accuracy"] <= 0.5

@@ -10,18 +10,19 @@ import click
 
 from graphgait import __version__
 from graphgait._core.messages import InputWarning
-from graphgait.cli import classify, examples, graphs, knn, links, models, scores
+from graphgait.cli import classify, demo, examples, graphs, knn, links, models, scores
 from graphgait.cli.messages import spelled
 
 
 @click.group(
     commands=[
-        *models.COMMANDS,
+        models.embed,
         classify.classify,
         links.links,
         knn.knn,
         *graphs.COMMANDS,
         *scores.COMMANDS,
+        demo.demo,
     ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )

@@ -7,7 +7,7 @@ import click
 from graphgait._core.atomic import check_writable
 from graphgait.cli import common
 from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
-from graphgait.cli.messages import shows_bars, say
+from graphgait.cli.messages import say, shows_bars
 from graphgait.io.answers import ANSWER_FORMATS, classes_writer
 from graphgait.io.output import check_format
 

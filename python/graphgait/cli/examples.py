@@ -18,7 +18,7 @@ EXAMPLES = {
         "edges.csv --links",
     ],
     "plot": ['z.npy --labels labels.csv --title "Our graph" -o z.png'],
-    "demo": ["--seed 1"],
+    "demo": ["--files sample"],
     "dataset": ["cora -o cora"],
 }
 

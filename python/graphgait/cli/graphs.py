@@ -14,7 +14,7 @@ from graphgait._core import progress
 from graphgait._core.atomic import check_writable
 from graphgait.cli import common
 from graphgait.cli.common import GraphFile
-from graphgait.cli.messages import shows_bars, notes_to
+from graphgait.cli.messages import notes_to, shows_bars
 from graphgait.io import output as outputs
 from graphgait.io.npy import read_ids
 from graphgait.walks import WalkPlan, anonymous

@@ -13,7 +13,7 @@ from graphgait._core.atomic import check_writable
 from graphgait._core.checks import Array
 from graphgait.cli import common
 from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
-from graphgait.cli.messages import shows_bars, say
+from graphgait.cli.messages import say, shows_bars
 from graphgait.graph import Graph
 from graphgait.io.answers import ANSWER_FORMATS, links_writer
 from graphgait.io.graphs import read_pairs

@@ -1,10 +1,9 @@
-"""The commands that train: embed and demo."""
+"""The command that embeds, and the options of its models."""
 
 from __future__ import annotations
 
 import json
 import os
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -14,7 +13,7 @@ import click
 from graphgait._core.atomic import check_writable
 from graphgait.cli import common
 from graphgait.cli.common import FeatureFiles, GraphFile, TableFile
-from graphgait.cli.messages import shows_bars, say
+from graphgait.cli.messages import say, shows_bars
 from graphgait.io.output import EMBEDDING_FORMATS, check_format, embeddings_writer
 from graphgait.models import registry
 
@@ -158,38 +157,3 @@ def describe(report: dict[str, float]) -> str:
     shares = ", ".join(f"{part} {report[part]:.0%}" for part in PARTS if report[part])
     found = f"homophily {report['homophily']:.2f}" if "homophily" in report else "no features"
     return f"{found}; parts: {shares}"
-
-
-@click.command()
-@click.option("--seed", default=0)
-def demo(seed: int) -> None:
-    """Embed two built-in graphs and score the results."""
-    from graphgait import evaluation, synthetic
-    from graphgait.models.embedder import Embedder
-
-    triads, kinds = synthetic.triad_graph(100)
-    for title, (g, x, y) in {
-        "GraLSP's triad graph G(100): is a node among closed or open triads?": (
-            triads,
-            None,
-            kinds,
-        ),
-        "A planted partition with noisy features: which of 8 classes?": synthetic.planted_partition(
-            5000, 25_000, 8, seed=seed
-        ),
-    }.items():
-        click.echo(f"{title}\n  {g.num_nodes:,} nodes, {g.num_edges:,} edges")
-        model, started = Embedder(seed=seed), time.perf_counter()
-        z = model.fit_transform(g, x)
-        click.echo(
-            f"  embedded in {time.perf_counter() - started:.1f} s; {describe(model.report_)}"
-        )
-        for name, rows in {"raw features": x, "embeddings": z}.items():
-            if rows is not None:
-                scores = evaluation.node_classification(rows, y, runs=5, seed=seed)
-                mean, spread = scores.mean("accuracy"), scores.std("accuracy")
-                click.echo(f"  {name}: accuracy {mean:.3f} +/- {spread:.3f}")
-    click.echo(f"protocol: {scores.protocol}")
-
-
-COMMANDS = (embed, demo)

@@ -198,7 +198,10 @@ def plot(
         figure = plots.embeddings(read_table(path, options), method=method, title=title, seed=seed)
     elif node is None and labels is not None:
         figure = plots.embeddings(
-            *_read_labelled(path, options, labels, column)[1:], method=method, title=title, seed=seed
+            *_read_labelled(path, options, labels, column)[1:],
+            method=method,
+            title=title,
+            seed=seed,
         )
     else:
         g = graph_file.load(path)

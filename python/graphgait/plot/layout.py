@@ -10,12 +10,14 @@ from graphgait.neighbours import knn
 
 #: Each method's name in a title.
 METHODS = {"neighbours": "nearest neighbours", "pca": "PCA", "tsne": "t-SNE"}
-NEIGHBOURS, STRANGERS, STEPS = 12, 4, 250
+NEIGHBOURS, STEPS = 15, 250
+#: The pushes in a step: few while groups gather, and then more, so that they spread.
+STRANGERS = (4, 24)
 
 
 def _by_neighbours(rows: Array, rng: np.random.Generator) -> Array:
     """From the first two columns, each point is drawn to its nearest rows and pushed from random
-    ones. These are UMAP's forces, and take a tenth of t-SNE's time. Points are complex numbers."""
+    ones. These are UMAP's forces, in far less time than t-SNE's. Points are complex numbers."""
     n = len(rows)
     nearest = knn(rows, min(NEIGHBOURS, n - 1), "euclidean")[0]
     points = (rows[:, 0] + 1j * rows[:, 1]).astype(np.complex64)
@@ -28,7 +30,7 @@ def _by_neighbours(rows: Array, rng: np.random.Generator) -> Array:
             pull = rate * 0.5 * gap / (1 + np.abs(gap) ** 2)
             points += pull
             np.subtract.at(points, others, 0.5 * pull)
-        for _ in range(STRANGERS * (1 + (step > STEPS // 4))):  # groups gather before they spread
+        for _ in range(STRANGERS[step > STEPS // 4]):
             gap = points - points[rng.integers(n, size=n)]
             squares = np.abs(gap) ** 2
             points += rate * 0.5 * gap / ((0.05 + squares) * (1 + squares))

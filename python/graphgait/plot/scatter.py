@@ -18,7 +18,7 @@ from graphgait.tables.selection import as_table
 from graphgait.tables.table import Table, as_matrix
 
 #: More points than this only hide each other, so a sample is drawn.
-MAX_POINTS = 20_000
+MAX_POINTS = 30_000
 _COLOURS = [
     colormaps["tab20"](i) for i in (*range(0, 20, 2), *range(1, 20, 2)) if i not in (14, 15)
 ]
@@ -80,7 +80,7 @@ def embeddings(
         method: "neighbours" keeps each node near its nearest rows, and "tsne" does so more slowly.
             Only "pca" keeps the distances between groups.
         title: By default the number of nodes, and the method.
-        seed: For the layout, and for the sample of at most 20,000 nodes, which favours coloured ones.
+        seed: For the layout, and the sample of at most 30,000 nodes, which favours coloured ones.
         axes: Where to draw; by default a new figure.
 
     Example:
@@ -105,7 +105,8 @@ def embeddings(
         (~in_front, behind, len(shown), 1),
     ):
         size = float(np.clip(14 * (1000 / max(among, 1)) ** 0.6, 2, 40))
-        axes.scatter(*points[own].T, s=size, color=colour, lw=0, zorder=layer, rasterized=True)
+        across, up = points[own].T
+        axes.scatter(across, up, size, color=colour, lw=0, zorder=layer, rasterized=True)
     axes.set_axis_off()
     count = f"{len(shown):,} of " * (len(shown) < len(y)) + f"{len(y):,}"
     usual_title = f"{count} nodes, laid out by {METHODS[method]}"

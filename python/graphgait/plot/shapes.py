@@ -13,7 +13,15 @@ from graphgait.graph import GraphLike, as_graph
 from graphgait.walks.anonymous import walk_distribution
 
 
-def patterns(g: GraphLike, node: int, length: int = 6, count: int = 6, *, title: str | None = None, seed: int = 0) -> Figure:
+def patterns(
+    g: GraphLike,
+    node: int,
+    length: int = 6,
+    count: int = 6,
+    *,
+    title: str | None = None,
+    seed: int = 0,
+) -> Figure:
     """The anonymous walks that most set node number `node` apart, each as the graph it traces.
 
     They are ranked by their part in the divergence of the node's distribution from the graph's.

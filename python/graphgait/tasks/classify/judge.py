@@ -20,6 +20,8 @@ from graphgait.tasks.network import Network, StandardScores, Trainer
 WEIGHED_ROWS = 4000
 #: Training ends after this many passes in a row that gain less than a share of the loss.
 PATIENCE, LEAST_GAIN, MOST_PASSES = 2, 0.004, 60
+#: With fewer labels than this, a network could gain on the held-out ones by chance.
+FEWEST_ROWS = 50
 
 
 def chances(logits: Array, multilabel: bool) -> Array:
@@ -153,7 +155,7 @@ def fit_jury(
 
     # The networks train while the held-out labels gain from it, which may be not at all.
     least, stale = _loss(held_out(best), targets, multilabel), 0
-    for _ in range(MOST_PASSES):
+    for _ in range(MOST_PASSES if len(targets) >= FEWEST_ROWS else 0):
         judges = threads.each(trained, range(count))
         loss = _loss(held_out(judges), targets, multilabel)
         stale = 0 if loss < least * (1 - LEAST_GAIN) else stale + 1
