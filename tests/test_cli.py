@@ -22,7 +22,7 @@ def test_embed_equals_the_library_and_a_saved_model_repeats_it(run, model, name)
     ).err
     assert "150 nodes" in said
     assert "numbers: 'z0', 'z1'" in said
-    assert ("parts: features" if model == "default" else "training: 100%") in said
+    assert ("parts: features" in said) == (model == "default")
     g, x = gg.read_features("x.csv", gg.read_graph("edges.csv"))
     assert run(
         "embed edges.csv --features x.csv --load-model m.ggm --device cpu -o again.npy --quiet"
@@ -273,3 +273,11 @@ def test_a_refit_is_aligned_to_a_saved_model(run):
     run("embed edges.csv --parts position,role --dim 8 --seed 0 -o old.npy --save-model m.ggm")
     run("embed edges.csv --dim 8 --seed 1 --align-to m.ggm -o new.npy --save-model m.ggm")
     assert np.corrcoef(np.load("old.npy").ravel(), np.load("new.npy").ravel())[0, 1] > 0.8
+
+
+@pytest.mark.parametrize("is_terminal", [False, True])
+def test_only_a_terminal_gets_progress_bars(run, monkeypatch, is_terminal):
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    said = run("embed edges.csv --model gralsp --epochs 2 -o z.npy").err
+    assert ("training: 100%" in said) == ("\r" in said) == is_terminal
+    assert "150 embeddings" in said

@@ -340,7 +340,7 @@ class Graph:
 
     @property
     def indptr(self) -> Array:
-        """int64; the arcs of node `i` are at `indptr[i]:indptr[i + 1]`."""
+        """int64; the arcs of node `i` run from `indptr[i]` up to `indptr[i + 1]`."""
         return self._native.indptr
 
     @property

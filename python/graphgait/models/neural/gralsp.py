@@ -144,7 +144,9 @@ class GraLSP(Encoder):
         sample = sample_of(x)
         sample = sample / (np.abs(sample).max() or np.float32(1))  # or raw features may overflow
         axes = principal_axes(sample, first.own.shape[1], self._rng(4))[2]
-        first.around.data[:, : axes.shape[1]] = torch.from_numpy(axes.copy())
+        # An axis has either sign, and rounding would choose.
+        axes = axes * np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=0)[None], axis=0))
+        first.around.data[:, : axes.shape[1]] = torch.from_numpy(axes)
         first.own.data[:, : axes.shape[1]] = torch.from_numpy(axes / 2)  # one row is the noisier
         return module
 
