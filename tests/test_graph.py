@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from torch_geometric.data import Data
 
 import graphgait as gg
+from graphgait._core import ids as node_ids
 from graphgait.graph import _rebuild
 from helpers import assert_same_graph, edges_by_id, graph, layouts, random_graph
 
@@ -183,3 +184,10 @@ def test_pygs_other_places_for_weights_and_size():
     with pytest.raises(ValueError, match="weight='edge_attr' or weight=False"):
         gg.Graph.from_pyg(typed)
     assert gg.Graph.from_pyg(typed, weight="edge_attr").weights.tolist() == [0, 3]
+
+
+@pytest.mark.parametrize("hashing", [hash, len])
+def test_ids_are_found_by_their_text_even_where_hashes_collide(hashing, monkeypatch):
+    monkeypatch.setattr(node_ids, "hash", hashing, raising=False)
+    among, wanted = node_ids.frozen(["b", 7, "a", "007"]), ["a", "7", "c", "b", "a", "07", 7]
+    assert node_ids.find(node_ids.frozen(wanted), among).tolist() == [2, 1, -1, 0, 2, -1, 1]
