@@ -134,8 +134,7 @@ def frozen(ids: Array | list[Any]) -> Array:
 def as_text(ids: Array) -> list[str]:
     """Each id as it is written."""
     if num_left(ids) is None:
-        items = ids.tolist()
-        return items if set(map(type, items)) == {str} else list(map(str, items))
+        return list(map(str, ids.tolist()))
     pairs = zip(SIDES, sides(ids), strict=True)
     return [f"{side}:{id_}" for side, own in pairs for id_ in own.tolist()]
 
@@ -196,7 +195,7 @@ def _find_numbers(wanted: Array, among: Array) -> Array:
 
 
 def _find_texts(wanted: list[str], among: list[str]) -> Array:
-    """By sorting their hashes, which takes a third of a dict's time."""
+    """By sorting their hashes, which is quicker than a dict."""
     found = _find_numbers(*(np.fromiter(map(hash, t), np.int64, len(t)) for t in (wanted, among)))
     for i in np.flatnonzero((found >= 0) & (frozen(among)[found] != frozen(wanted))):
         found[i] = among.index(wanted[i]) if wanted[i] in among else -1  # two had one hash

@@ -13,7 +13,7 @@ from graphgait.graph import Graph, GraphLike, as_graph
 from graphgait.tables import edges as edge_tables
 from graphgait.tables.edge_columns import EdgeOptions
 from graphgait.tables.edges import EdgeList
-from graphgait.tasks.links.pairs import edge_keys, proper_edges, without
+from graphgait.tasks.links.pairs import edge_keys, for_links, proper_edges, without
 
 
 class _Parts(NamedTuple):
@@ -74,10 +74,6 @@ def _non_edges(g: Graph, count: int, rng: np.random.Generator) -> Array:
     return np.column_stack([rows, numbers - firsts[rows] + lowest[rows]])
 
 
-def _sides_undirected(g: Graph) -> Graph:
-    return g if g.num_left is None else g.to_undirected()
-
-
 def split_links(
     g: GraphLike, share: float = 0.1, seed: int | None = 0, *, val: float = 0.0
 ) -> LinkSplit:
@@ -96,7 +92,7 @@ def split_links(
         >>> gg.evaluation.split_links(gg.synthetic.triad_graph(10)[0], share=0.5).graph.num_edges
         70
     """
-    whole, rng = _sides_undirected(as_graph(g)), np.random.default_rng(seed)
+    whole, rng = for_links(as_graph(g)), np.random.default_rng(seed)
 
     def split_of(graph: Graph, share: float) -> LinkSplit:
         count = _checked_count(whole, share)
@@ -115,7 +111,7 @@ def by_time(
     """As `split_links_by_time`, from a graph and the rows that list its edges."""
     if rows is None or rows.times is None:
         raise ValueError("this format has no column of times; save the edges as CSV or Parquet")
-    whole, rng = _sides_undirected(g), np.random.default_rng(seed)
+    whole, rng = for_links(g), np.random.default_rng(seed)
     numbers, order = node_ids.find(rows.ids, g.ids), np.argsort(rows.times, kind="stable")
     src, dst, times = numbers[rows.src[order]], numbers[rows.dst[order]], rows.times[order]
     first_rows = np.sort(np.unique(edge_keys(src, dst, whole.directed), return_index=True)[1])

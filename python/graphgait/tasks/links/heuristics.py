@@ -109,7 +109,7 @@ def heuristic(g: Graph, method: str) -> Scorer:
         if not g.directed:
             raise ValueError("reciprocity needs a directed graph")
         backwards = g.with_edges(*g.arcs()[::-1])
-        return _Product(g, Rows.diagonal(np.ones(g.num_nodes)), Rows.of(backwards), Rows.of(g))
+        return _Product(g, Rows.identity(g.num_nodes), Rows.of(backwards), Rows.of(g))
     if g.num_left is not None:
         return _ThreeSteps(g, method)
     plain = skeleton(g)

@@ -35,6 +35,11 @@ def is_among(keys: Array, ascending: Array) -> Array:
     return ascending.take(ascending.searchsorted(keys), mode="clip") == keys
 
 
+def for_links(g: Graph) -> Graph:
+    """The graph whose links are predicted. Between two sides, direction says nothing."""
+    return g if g.num_left is None else g.to_undirected()
+
+
 def proper_edges(g: Graph) -> Array:
     """One arc of each edge that is no self-loop, as its place in `g.indices`."""
     src, dst = g.arcs()

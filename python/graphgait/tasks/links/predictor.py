@@ -20,6 +20,7 @@ from graphgait.parts.features import OwnFeatures
 from graphgait.tables.table import Table
 from graphgait.tasks.links import ranking
 from graphgait.tasks.links.heuristics import METHODS, heuristic
+from graphgait.tasks.links.pairs import for_links
 from graphgait.tasks.links.products import Rows
 from graphgait.tasks.links.signals import Signals
 from graphgait.tasks.links.survey import Survey, affordable, views
@@ -211,7 +212,7 @@ def _own_features(g: Graph, table: Table | None, rng: np.random.Generator) -> Ar
 
 
 def _fit(g: Graph, table: Table | None, method: str, rng: np.random.Generator) -> Linked:
-    g = g if g.num_left is None else g.to_undirected()
+    g = for_links(g)
     survey = ranker = None
     if method == "learned" and g.num_edges - g.num_self_loops < FEWEST_EDGES:
         method = "resource_allocation"

@@ -30,10 +30,9 @@ class Rows(NamedTuple):
         return cls(g.indptr, g.indices, values, g.num_nodes)
 
     @classmethod
-    def diagonal(cls, values: Array) -> Rows:
-        """The matrix with these values on its diagonal."""
-        n = len(values)
-        return cls(np.arange(n + 1), np.arange(n, dtype=np.int32), values.astype(np.float32), n)
+    def identity(cls, n: int) -> Rows:
+        """The matrix with ones on its diagonal."""
+        return cls(np.arange(n + 1), np.arange(n, dtype=np.int32), np.ones(n, np.float32), n)
 
     def owners(self) -> Array:
         """Each entry's row."""

@@ -89,7 +89,7 @@ class Signals:
         counts[survey.lonely + 1] = survey.alike.shape[1]
         alike = survey.alike.ravel()
         self.alike = Rows(counts.cumsum(), alike, np.ones(len(alike), np.float32), n)
-        self.itself = Rows.diagonal(np.ones(n))
+        self.itself = Rows.identity(n)
 
         if g.directed:
             self.arcs, self.backwards = Rows.of(g), Rows.of(g.with_edges(*g.arcs()[::-1]))
