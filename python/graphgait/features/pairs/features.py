@@ -169,7 +169,9 @@ def paths(index: PairIndex) -> dict[str, Vector]:
     """The vectors whose nodes are the source's candidates."""
     budget, scale = index.budget, index.scale("plain")
     near = Links("plain.two_steps")
-    found = {"three_steps": near.row.scaled(scale).times(LINKS, budget)}
+    # Where two steps reach the candidates too, the third need only start from the nearest.
+    nearest = near.row if index.bipartite else near.row.largest(index.two_step_width * 3 // 8)
+    found = {"three_steps": nearest.scaled(scale).times(LINKS, budget)}
     if index.bipartite:
         found["three_steps_back"] = index.step("plain").times(near, budget)
     else:

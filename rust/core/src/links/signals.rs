@@ -1,5 +1,7 @@
 //! Numbers for pairs of nodes: those read from vectors and tables, and arithmetic on them.
 
+use std::hint::select_unpredictable;
+
 use super::Plan;
 use super::forms::Form;
 use super::inner::{Inner, TOGETHER};
@@ -92,6 +94,7 @@ pub(super) struct Formula<'a> {
     of_source: Vec<(usize, f32)>,
     /// Those that are looked up for each target.
     of_target: Vec<usize>,
+    has_entries: bool,
     /// The tables that are read at the targets, with those rows.
     target_rows: Vec<(usize, Vec<&'a [u32]>)>,
     network_inputs: Vec<Line>,
@@ -144,6 +147,7 @@ impl<'a> Formula<'a> {
             forms,
             of_source,
             of_target,
+            has_entries: signals.iter().any(|signal| matches!(signal, Signal::Entry(_))),
             target_rows,
             network_inputs,
         }
@@ -187,7 +191,9 @@ impl<'a> Formula<'a> {
             let table = &plan.tables[*table];
             rows.clear();
             rows.extend(targets.iter().map(|&target| table.row(target)));
-            rows.iter().for_each(|row| prefetch_all(row));
+            if table.base.columns > 1 {
+                rows.iter().for_each(|row| prefetch_all(row));
+            }
             rows.resize(rows.len().next_multiple_of(4), rows[0]);
         }
         for inner in &mut self.inners {
@@ -203,16 +209,24 @@ impl<'a> Formula<'a> {
         for &(signal, value) in &self.of_source {
             columns[signal].as_flattened_mut()[first..][..targets.len()].fill(value);
         }
+        let mut slots = [0; BATCH];
+        if self.has_entries {
+            let of_node = &vectors.slots.of_node[..];
+            slots.iter_mut().zip(targets).for_each(|(slot, &node)| *slot = of_node[node as usize]);
+        }
         for &signal in &self.of_target {
             let out = columns[signal].as_flattened_mut()[first..].iter_mut();
             match self.signals[signal] {
-                Signal::Entry(vector) => {
-                    let (slots, values) =
-                        (&vectors.slots.of_node[..], &vectors.by_slot[vector][..]);
-                    for (out, &target) in out.zip(targets) {
-                        *out = values.get(slots[target as usize] as usize).map_or(0.0, |v| *v);
+                Signal::Entry(vector) => match &vectors.by_slot[vector][..] {
+                    [] => out.into_slice()[..targets.len()].fill(0.0),
+                    values => {
+                        // Slot 0 holds 0, and stands for those past the end.
+                        for (out, &slot) in out.zip(&slots[..targets.len()]) {
+                            let slot = slot as usize;
+                            *out = values[select_unpredictable(slot < values.len(), slot, 0)];
+                        }
                     }
-                }
+                },
                 Signal::Target(table, c) => {
                     out.zip(rows_of(table)).for_each(|(out, row)| *out = f32::from_bits(row[c]));
                 }

@@ -210,7 +210,7 @@ impl Vectors {
             }
             Vector::Others(v) => list.set(earlier[v].entries().filter(|entry| entry.0 != source)),
         }
-        if self.uses[number].by_slot {
+        if self.uses[number].by_slot && !list.nodes.is_empty() {
             by_slot.resize(self.slots.bound(list.nodes.len()), 0.0);
             self.slots.visit(&list.nodes, |position, slot| by_slot[slot] = list.values[position]);
         }
@@ -226,6 +226,9 @@ fn multiply(
     slots: &mut Slots,
     sums: &mut Vec<f32>,
 ) {
+    if vector.nodes.is_empty() {
+        return;
+    }
     let taken = window(vector.nodes.len(), budget.per_row, source.into());
     let (middles, factors) = (&vector.nodes[taken.clone()], &vector.values[taken]);
     middles.iter().for_each(|&middle| matrix.prefetch_place(middle));
