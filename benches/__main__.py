@@ -19,6 +19,10 @@ SUITES += (
     "links_uses",
     "links_large",
     "logs",
+    "walks_typed",
+    "streams",
+    "logs_speed",
+    "relations",
 )
 
 

@@ -17,6 +17,7 @@ type _Rows = tuple[_Array, _Array, _Array | None]
 type _Step = tuple[str, Sequence[int], _Array | None]
 type _Plan = tuple[Sequence[Any], Sequence[Any], int, Sequence[_Step]]
 type _Candidates = tuple[Sequence[int], _Array, int, _Array, int | None, _Rows]
+type _Route = Timeline | Sequence[Csr]
 type _Coded = tuple[_Ids, _Array]
 
 __all__ = [
@@ -44,6 +45,7 @@ __all__ = [
     "knn",
     "knn_sparse",
     "memory_capacity",
+    "mine_rules",
     "order_ids",
     "pair_signals",
     "parse_dates",
@@ -54,6 +56,7 @@ __all__ = [
     "patterns",
     "receptive_terms",
     "relabel",
+    "rule_witnesses",
     "sample_arcs",
     "sample_targets",
     "simd_levels",
@@ -112,7 +115,7 @@ class Walks:
     def __new__(
         cls,
         graph: Csr,
-        law: tuple[int, float, float, int, bool, Sequence[Timeline] | None],
+        law: tuple[int, float, float, int, bool, Sequence[_Route] | None],
         starts: _Array | None,
         per_start: int,
         threads: int | None,
@@ -197,6 +200,12 @@ def best_targets(
     threads: int | None,
     progress: _Progress,
 ) -> tuple[_Array, _Array]: ...
+def mine_rules(
+    data: _Plan, examples: tuple[_Rows, _Array], count: int, threads: int | None
+) -> tuple[tuple[_Array, _Array, _Array], _Array, _Array]: ...
+def rule_witnesses(
+    data: _Plan, rules: tuple[int, int], pairs: tuple[_Array, _Array], threads: int | None
+) -> tuple[_Array, _Array, _Array]: ...
 def sample_targets(
     data: _Plan,
     weighted: tuple[_Candidates, Sequence[_Step]],
@@ -224,7 +233,7 @@ def order_ids(columns: Sequence[_Ids | tuple[_Array, _Array]]) -> _Coded: ...
 def parse_dates(fields: Sequence[str], format: str | None) -> _Array | None: ...
 def parse_number(field: str, decimal_comma: bool) -> float | None: ...
 def train_skipgram(
-    graph: tuple[Csr, Timeline | None],
+    graph: tuple[Csr, _Route | None],
     model: object,
     matrices: tuple[_Array, _Array],
     movable: _Array | None,

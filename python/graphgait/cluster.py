@@ -9,7 +9,7 @@ import functools
 import json
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -21,7 +21,6 @@ from graphgait._core.atomic import replacing
 from graphgait._core.checks import Array
 from graphgait._core.messages import StrPath, about
 from graphgait.graph import Graph, GraphLike, as_graph
-from graphgait.graph.edge_table import ticks_of, timed
 from graphgait.io import output
 from graphgait.storage import store
 from graphgait.walks import WalkPlan
@@ -59,7 +58,7 @@ def walks(
         folder: A new or empty folder, or that of an earlier run.
         options: `address`, a Ray cluster's (by default the Ray in use, or a new local one);
             `shard_size`, in starts; `num_threads` for each task, by default 1; `verbose`;
-            and `temporal`, as for `random_walks`.
+            and `temporal` and `metapath`, as for `random_walks`.
 
     Example:
         >>> [path.name for path in gg.cluster.walks(gg.Graph.from_edges([0], [1]), "walks")]
@@ -103,13 +102,6 @@ def _earlier_manifest(folder: Path) -> dict[str, Any]:
     return {}
 
 
-def _events_checksum(g: Graph) -> str:
-    rows = timed(g.edge_table)
-    assert rows.times is not None
-    arrays = {"src": rows.src, "dst": rows.dst, "ticks": ticks_of(rows.times)}
-    return store.checksum({}, arrays | ({} if rows.weights is None else {"weights": rows.weights}))
-
-
 def _run(
     job: str,
     g: GraphLike,
@@ -121,11 +113,12 @@ def _run(
     num_threads: int | None = None,
     verbose: bool = False,
     temporal: bool = False,
+    metapath: Sequence[str] | None = None,
 ) -> list[Path]:
     folder, graph = folder.resolve(), as_graph(g)
     earlier = _earlier_manifest(folder)
     seed = earlier.get("seed") if seed is None else seed
-    plan = WalkPlan(graph, *law, seed, num_threads or 1, temporal=temporal)
+    plan = WalkPlan(graph, *law, seed, num_threads or 1, False, temporal, metapath)
     if shard_size is None:
         shard_size = earlier.get(
             "shard_size", max(_SHARD_STEPS // (plan.length * plan.walks_per_node), 1)
@@ -139,7 +132,8 @@ def _run(
         "walks_per_node": plan.walks_per_node,
         "p": float(plan.p),
         "q": float(plan.q),
-        "temporal": _events_checksum(graph) if temporal else None,
+        "temporal": bool(temporal) or None,
+        "metapath": plan.metapath and list(plan.metapath),
         "seed": plan.seed,
         "shard_size": checks.count("shard_size", shard_size),
     }
@@ -249,9 +243,8 @@ def start_local_ray(num_cpus: int | None = None) -> None:
 
 
 @functools.lru_cache(maxsize=1)
-def _open(folder: Path, fingerprint: str, events: str | None) -> tuple[Graph, output.Output]:
-    """Once for each worker, which maps the graph and so shares it with the machine's others.
-    `events` only tells apart two logs with the same edges."""
+def _open(folder: Path, fingerprint: str) -> tuple[Graph, output.Output]:
+    """Once for each worker, which maps the graph and so shares it with the machine's others."""
     g = Graph.load(folder / GRAPH, mmap=True)
     if g.fingerprint() != fingerprint:
         raise ValueError(f"{folder / GRAPH} is not the graph that the manifest names")
@@ -261,7 +254,7 @@ def _open(folder: Path, fingerprint: str, events: str | None) -> tuple[Graph, ou
 def _write_shard(
     manifest: dict[str, Any], path: Path, first: int, starts: Array | None, threads: int
 ) -> None:
-    g, shared = _open(path.parent, manifest["graph"], manifest["temporal"])
+    g, shared = _open(path.parent, manifest["graph"])
     out = copy.copy(shared)
     out.path = path
     plan = WalkPlan(
@@ -274,6 +267,7 @@ def _write_shard(
         manifest["seed"],
         threads,
         temporal=manifest["temporal"] is not None,
+        metapath=manifest["metapath"],
     )
     own = range(plan.num_starts)[first : first + manifest["shard_size"]]
     if manifest["job"] == "walks":

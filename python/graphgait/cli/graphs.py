@@ -83,6 +83,11 @@ def _walk_command(formats: tuple[str, ...]) -> Callable[[Callable[..., None]], c
         @click.option("-p", "--p", default=1.0, help="node2vec's return parameter.")
         @click.option("-q", "--q", default=1.0, help="node2vec's in-out parameter.")
         @click.option("--temporal", is_flag=True, help="Each step is strictly later than the last.")
+        @click.option(
+            "--metapath",
+            metavar="A,~B",
+            help="Relations that the steps follow in turn; ~ is backwards.",
+        )
         @common.seed_option
         @common.threads_option
         @click.option(

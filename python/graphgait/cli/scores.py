@@ -40,6 +40,7 @@ from graphgait.io.reading import ReadOptions
 @click.option("--forecast", is_flag=True, help="With --links and times, score repeats too.")
 @click.option("--cutoff", metavar="TIME", help="The same, with the future from this time on.")
 @click.option("--next-item", is_flag=True, help="The same, for each source's last event.")
+@click.option("--stream", is_flag=True, help="With --links and times, rank each event as it comes.")
 @method_option
 @click.option("--seed", default=0)
 @click.option("--json", "as_json", is_flag=True, help="Print every run's scores as JSON.")
@@ -59,6 +60,7 @@ def evaluate(
     forecast: bool,
     cutoff: str | None,
     next_item: bool,
+    stream: bool,
     method: str | None,
     seed: int,
     as_json: bool,
@@ -83,7 +85,11 @@ def evaluate(
     if links and common.is_any_given("splits", "train"):
         raise click.UsageError("--split and --train belong to --labels")
     forecast = forecast or next_item or cutoff is not None
-    if forecast and (not links or embeds or common.is_any_given("method", "val", "runs")):
+    if stream and (forecast or common.is_any_given("k")):
+        raise click.UsageError("--stream goes with no -k and no other kind of forecast")
+    if (forecast or stream) and (
+        not links or embeds or common.is_any_given("method", "val", "runs")
+    ):
         raise click.UsageError("a forecast takes --links, and no --method, --val, --runs or model")
     if method and embeds:
         raise click.UsageError("give either --method or the options of a model")
@@ -101,7 +107,13 @@ def evaluate(
 
     common.require_a_table(feature_files, labels.path)
     options = common.for_tables(table_file, graph_file, labels)
-    if forecast:
+    if stream:
+        g, x = features.features_of(told(path, graph_file), feature_files, options)
+        shares = (
+            {"test": hold_out, "train": 1 - 2 * hold_out} if common.is_any_given("hold_out") else {}
+        )
+        scores = evaluation.score_stream(g, x, **shares, seed=seed, num_threads=threads)
+    elif forecast:
         g, x = features.features_of(told(path, graph_file), feature_files, options)
         moment = cutoff and (cutoff if (value := cells.number(cutoff)) is None else value)
         scores = evaluation.score_forecast(

@@ -13,6 +13,7 @@ from graphgait.evaluation.links import (
 )
 from graphgait.evaluation.scores import Scores
 from graphgait.evaluation.splits import Split, random_splits
+from graphgait.evaluation.streams import score_stream
 
 __all__ = [
     "LinkSplit",
@@ -27,6 +28,7 @@ __all__ = [
     "score_link_model",
     "score_link_predictor",
     "score_links",
+    "score_stream",
     "split_links",
     "split_links_by_time",
 ]

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphgait._core import checks, threads
 from graphgait._core.checks import Array
-from graphgait.evaluation.link_metrics import MOST_NODES, ranking_metrics
+from graphgait.evaluation.link_metrics import ranking_metrics
 from graphgait.evaluation.scores import Scores, compared
 from graphgait.features.pairs.clock import HALF_LIVES
 from graphgait.features.pairs.formulas import Links
@@ -63,7 +63,7 @@ def _is_future(rows: EdgeTable, g: Graph, share: float, cutoff: Any, next_item: 
         return ~views.is_before(times, cutoff)
     ticks = ticks_of(times)
     if next_item:
-        sources = np.minimum(rows.src, rows.dst) if g.num_left else rows.src
+        sources = rows.from_left(g.num_left).src
         last = np.zeros(g.num_nodes, np.int64)
         np.maximum.at(last, sources, ticks)
         return (ticks == last[sources]) & ~np.isnan(times)
@@ -113,7 +113,6 @@ def score_forecast(
     nodes = np.intersect1d(as_ends(known)[0], as_ends(future)[0])
     if not len(nodes):
         raise ValueError("no source has events both before and after this split")
-    nodes = np.sort(np.random.default_rng(0).permutation(nodes)[:MOST_NODES])
     past, truths = from_edge_table(before), {"new": future[~is_among(future, known)], "all": future}
 
     def metrics(recommend: Recommend) -> dict[str, float]:

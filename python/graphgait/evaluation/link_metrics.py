@@ -65,6 +65,18 @@ def ranking_metrics(
     }
 
 
+def mean_ranks(true: Array, rivals: Array) -> Array:
+    """Each true score's rank among the rivals', from 1. Ties take the mean rank."""
+    rivals = np.sort(rivals)
+    return len(rivals) + 1 - (rivals.searchsorted(true) + rivals.searchsorted(true, "right")) / 2
+
+
+def rank_metrics(ranks: Array) -> dict[str, float]:
+    """The mean reciprocal rank, and the shares within the first 1, 3 and 10."""
+    hits = {f"hits@{k}": float(np.mean(ranks <= k)) for k in (1, 3, 10)}
+    return {"mrr": float(np.mean(1 / ranks))} | hits
+
+
 def _against_all(model: LinkModel, split: LinkSplit, k: int) -> dict[str, float]:
     g = split.graph
     truth, num_sources = arc_keys(split.positives, g.directed), g.num_left or g.num_nodes

@@ -50,6 +50,12 @@ class EdgeTable:
         """The rows that join two different nodes."""
         return self.take(np.flatnonzero(self.src != self.dst))
 
+    def from_left(self, num_left: int | None) -> EdgeTable:
+        """In a bipartite graph, with each row's left node first."""
+        if num_left is None:
+            return self
+        return replace(self, src=np.minimum(self.src, self.dst), dst=np.maximum(self.src, self.dst))
+
     def frozen(self) -> EdgeTable:
         """Makes its arrays read-only, and returns it."""
         codes = None if self.relations is None else self.relations.codes

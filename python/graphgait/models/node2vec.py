@@ -1,5 +1,6 @@
 """node2vec (Grover and Leskovec 2016) and DeepWalk (Perozzi et al. 2014), trained in the kernel."""
 
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import dataclass
 
@@ -12,7 +13,7 @@ from graphgait.data.table import Table
 from graphgait.graph import Graph
 from graphgait.graph.anchor import Anchor
 from graphgait.models.embedding import Embedding, EmbeddingState, Fit
-from graphgait.walks.timeline import timeline
+from graphgait.walks import routes
 
 #: The places of a node's two vectors in `Node2VecState.rows`.
 INPUT, OUTPUT = 0, 1
@@ -55,6 +56,7 @@ class Node2Vec(Embedding):
             by gensim's rule. With 0, none is. By default 0.001, or the average node's share if that
             is larger.
         temporal: Whether the walks follow time, as for `random_walks`.
+        metapath: Relations that the walks follow, as for `random_walks`. That is metapath2vec.
         seed: None takes fresh entropy at each fit.
         num_threads: By default all available cores.
         verbose: Whether to show progress on standard error.
@@ -80,6 +82,7 @@ class Node2Vec(Embedding):
     learning_rate: float = 0.025
     sample: float | None = None
     temporal: bool = False
+    metapath: Sequence[str] | None = None
 
     tag = "Node2Vec"
     state_type = Node2VecState
@@ -159,11 +162,16 @@ class Node2Vec(Embedding):
         self, g: Graph, inputs: Array, outputs: Array, movable: Array | None, sample: float | None
     ) -> None:
         settings = copy(self).set_params(sample=sample)
-        with progress.reporter("walks") as report:
-            walked = g.native, timeline(g) if self.temporal else None
-            _native.train_skipgram(
-                walked, settings, (inputs, outputs), movable, threads.count(), report
-            )
+        metapaths = [first := routes.as_metapath(self.metapath)]
+        if first and movable is not None:  # a new node may stand anywhere on it
+            turned = (first[i:] + first[:i] for i in range(len(first)))
+            metapaths = [own for own in dict.fromkeys(turned) if not routes.gap(g, own)]
+        for metapath in metapaths:
+            walked = g.native, routes.route(g, self.temporal, metapath)
+            with progress.reporter("walks") as report:
+                _native.train_skipgram(
+                    walked, settings, (inputs, outputs), movable, threads.count(), report
+                )
 
 
 def _default_sample(g: Graph) -> float:

@@ -1,7 +1,7 @@
 """Anonymous walks and their distributions (GraLSP Def. 2 and Eqs. 2 to 4)."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -63,6 +63,7 @@ def walk_distribution(
     num_threads: int | None = None,
     *,
     temporal: bool = False,
+    metapath: Sequence[str] | None = None,
 ) -> WalkDistribution:
     """The patterns of the walks that `random_walks` makes on the graph without its self-loops.
 
@@ -70,14 +71,17 @@ def walk_distribution(
     those cut short by a dead end, shortest first.
 
     Args:
-        g, walks_per_node, starts, p, q, seed, num_threads, temporal: As for `random_walks`.
+        g, walks_per_node, starts, p, q, seed, num_threads: As for `random_walks`.
+        temporal, metapath: As for `random_walks`.
         length: Nodes in a walk; at most 12.
 
     Example:
         >>> gg.walk_distribution(gg.Graph.from_edges([0], [1]), length=3).graph_mean.tolist()
         [1.0, 0.0, 0.0, 0.0]
     """
-    plan = WalkPlan(g, length, walks_per_node, starts, p, q, seed, num_threads, temporal=temporal)
+    plan = WalkPlan(
+        g, length, walks_per_node, starts, p, q, seed, num_threads, False, temporal, metapath
+    )
     checks.count("the number of walks", plan.num_rows, 0)
     patterns = _native.patterns(plan.length)
     try:

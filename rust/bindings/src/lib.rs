@@ -28,7 +28,9 @@ mod _native {
     #[pymodule_export]
     use crate::knn::{knn, knn_sparse};
     #[pymodule_export]
-    use crate::links::{best_targets, pair_signals, sample_targets, source_vectors};
+    use crate::links::{
+        best_targets, mine_rules, pair_signals, rule_witnesses, sample_targets, source_vectors,
+    };
     #[pymodule_export]
     use crate::skipgram::train_skipgram;
     #[pymodule_export]

@@ -2,8 +2,8 @@
 
 use graphgait_core::Exec;
 use graphgait_core::links::{
-    self, Binary, Budget, Candidates, Found, Network, Patched, Patience, Plan, Rows, Signal, Unary,
-    Vector,
+    self, Binary, Budget, Candidates, Evidence, Found, Network, Patched, Patience, Plan, Rows,
+    Signal, Unary, Vector,
 };
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -44,6 +44,7 @@ fn unknown(kind: &str) -> PyErr {
 fn plan<'a>((matrices, tables, columns, steps): &'a PlanIn) -> PyResult<Plan<'a>> {
     let vector = |(kind, numbers, floats): &Step| {
         let floats: &[f32] = floats.as_ref().map(slice).transpose()?.unwrap_or_default();
+        let last = |place: usize| u32::try_from(numbers[numbers.len() - place]);
         Ok(match (&**kind, &numbers[..]) {
             ("row", &[matrix]) => Vector::Row(matrix),
             ("times", &[v, m, per_row, total]) => Vector::Times(v, m, Budget { per_row, total }),
@@ -52,6 +53,18 @@ fn plan<'a>((matrices, tables, columns, steps): &'a PlanIn) -> PyResult<Plan<'a>
             ("largest", &[v, count]) => Vector::Largest(v, count),
             ("decayed", &[v]) if floats.len() == 1 => Vector::Decayed(v, floats[0]),
             ("others", &[v]) => Vector::Others(v),
+            ("fixed", &[matrix, _]) => Vector::Fixed(matrix, last(1)?),
+            ("related", &[a, b, _]) => Vector::Related([a, b], last(1)?),
+            ("paths", &[a, b, paths, table, _, _]) => {
+                Vector::Evidence([a, b], Evidence::Paths(paths, table, last(2)?, last(1)?))
+            }
+            ("shared_facts", &[a, b, _]) => {
+                Vector::Evidence([a, b], Evidence::SharedFacts(last(1)?))
+            }
+            ("like_answers", &[a, b, _]) => {
+                Vector::Evidence([a, b], Evidence::LikeAnswers(last(1)?))
+            }
+            ("part", &[v, part]) => Vector::Part(v, part),
             _ => return Err(unknown(kind)),
         })
     };
@@ -74,6 +87,7 @@ fn signal<'a>((kind, numbers, floats): &'a Step) -> PyResult<Signal<'a>> {
         ("source", &[table, column], []) => Signal::Source(table, column),
         ("target", &[table, column], []) => Signal::Target(table, column),
         ("descends", [], []) => Signal::Descends,
+        ("loop", [], []) => Signal::Loop,
         ("constant", [], &[value]) => Signal::Constant(value),
         ("root", &[x], []) => Signal::Unary(Unary::Root, x),
         ("log1p", &[x], []) => Signal::Unary(Unary::Log1p, x),
@@ -171,5 +185,33 @@ pub fn sample_targets<'py>(
         (plan(&data)?, candidates(&weighted.0)?, signals(&weighted.1)?);
     let asked = (slice(&asked.0)?, rows(&asked.1)?);
     let work = |exec: &Exec| links::sample(&plan, (&candidates, &weight), asked, draws, exec);
+    Ok(found(py, call(py, threads, work)?))
+}
+
+/// The plan's first two matrices are the typed arcs.
+#[pyfunction]
+pub fn mine_rules<'py>(
+    py: Python<'py>,
+    data: PlanIn,
+    examples: (RowsIn, In<i32>),
+    count: usize,
+    threads: Option<usize>,
+) -> PyResult<(FoundOut<'py>, Out<'py, i32>, Out<'py, f32>)> {
+    let (plan, examples) = (plan(&data)?, (rows(&examples.0)?, slice(&examples.1)?));
+    let mined = call(py, threads, |exec| links::mine(&plan, [0, 1], examples, count, exec))?;
+    Ok((found(py, mined.paths), vector(py, mined.relations), vector(py, mined.measures)))
+}
+
+/// The plan's first two matrices are the typed arcs, and its third has the rules' paths.
+#[pyfunction]
+pub fn rule_witnesses<'py>(
+    py: Python<'py>,
+    data: PlanIn,
+    rules: (u32, u32),
+    pairs: (In<i32>, In<i32>),
+    threads: Option<usize>,
+) -> PyResult<FoundOut<'py>> {
+    let (plan, pairs) = (plan(&data)?, (slice(&pairs.0)?, slice(&pairs.1)?));
+    let work = |exec: &Exec| links::witnesses(&plan, [0, 1], (2, rules.0..rules.1), pairs, exec);
     Ok(found(py, call(py, threads, work)?))
 }

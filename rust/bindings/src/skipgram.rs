@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use crate::arrays::{In, slice_mut};
 use crate::call::call_reporting;
 use crate::graph::Csr;
-use crate::walks::Timeline;
+use crate::walks::Route;
 
 /// Read from the attributes of a `Node2Vec`.
 #[derive(FromPyObject)]
@@ -29,7 +29,7 @@ pub struct Parameters {
 #[pyfunction]
 pub fn train_skipgram<'py>(
     py: Python<'py>,
-    graph: (PyRef<Csr>, Option<PyRef<Timeline>>),
+    graph: (PyRef<Csr>, Option<Route>),
     model: Parameters,
     mut matrices: (PyReadwriteArray2<'py, f32>, PyReadwriteArray2<'py, f32>),
     movable: Option<In<bool>>,
@@ -37,8 +37,9 @@ pub fn train_skipgram<'py>(
     progress: Option<Py<PyAny>>,
 ) -> PyResult<()> {
     let Parameters { p, q, seed, walks_per_node, window, negatives, epochs, sample, .. } = model;
-    let (graph, timeline) = (&graph.0.0, graph.1.as_ref().map(|own| &own.0));
-    let law = Law { length: model.walk_length, p, q, seed, skip_loops: false, timeline };
+    let (graph, route) = (&graph.0.0, graph.1.as_ref().map(Route::borrowed));
+    let law =
+        Law { length: model.walk_length, p, q, seed, skip_loops: false, route: route.as_ref() };
     let settings =
         Settings { walks_per_node, window, negatives, epochs, rate: model.learning_rate, sample };
     let dim = matrices.0.shape()[1];

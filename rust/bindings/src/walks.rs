@@ -26,22 +26,40 @@ impl Timeline {
     }
 }
 
+/// A timeline, or the graphs of a metapath's relations.
+#[derive(FromPyObject)]
+pub enum Route {
+    Temporal(Py<Timeline>),
+    Metapath(Vec<Py<Csr>>),
+}
+
+impl Route {
+    pub fn borrowed(&self) -> walk::Route<'_> {
+        match self {
+            Self::Temporal(timeline) => walk::Route::Temporal(&timeline.get().0),
+            Self::Metapath(legs) => {
+                walk::Route::Metapath(legs.iter().map(|leg| &leg.get().0).collect())
+            }
+        }
+    }
+}
+
 /// A whole set of walks, of which any rows can be asked for.
 #[pyclass(frozen, module = "graphgait._native")]
 pub struct Walks {
     pub graph: Py<Csr>,
     pub law: Law<'static>,
     /// With the self-loops, and without.
-    timelines: Option<[Py<Timeline>; 2]>,
+    routes: Option<[Route; 2]>,
     pub per_start: usize,
     nodes: Option<Vec<i64>>,
     pub threads: Option<usize>,
 }
 
 impl Walks {
-    fn law(&self, skip_loops: bool) -> Law<'_> {
-        let timeline = self.timelines.as_ref().map(|both| &both[usize::from(skip_loops)].get().0);
-        Law { timeline, ..self.law }
+    fn with_law<T>(&self, skip_loops: bool, work: impl FnOnce(Law) -> T) -> T {
+        let route = self.routes.as_ref().map(|both| both[usize::from(skip_loops)].borrowed());
+        work(Law { route: route.as_ref(), ..self.law })
     }
 
     fn starts(&self) -> Starts<'_> {
@@ -56,18 +74,17 @@ impl Walks {
     #[new]
     fn new(
         graph: Py<Csr>,
-        law: (usize, f64, f64, u64, bool, Option<[Py<Timeline>; 2]>),
+        law: (usize, f64, f64, u64, bool, Option<[Route; 2]>),
         starts: Option<In<i64>>,
         per_start: usize,
         threads: Option<usize>,
     ) -> PyResult<Self> {
-        let (length, p, q, seed, skip_loops, timelines) = law;
+        let (length, p, q, seed, skip_loops, routes) = law;
         let nodes = starts.as_ref().map(slice).transpose()?.map(<[i64]>::to_vec);
-        let law = Law { length, p, q, seed, skip_loops, timeline: None };
-        let walks = Self { graph, law, timelines, per_start, nodes, threads };
+        let law = Law { length, p, q, seed, skip_loops, route: None };
+        let walks = Self { graph, law, routes, per_start, nodes, threads };
         walks
-            .law(skip_loops)
-            .check()
+            .with_law(skip_loops, |law| law.check())
             .and_then(|()| walks.starts().check(&walks.graph.get().0))
             .map_err(to_python)?;
         Ok(walks)
@@ -77,7 +94,9 @@ impl Walks {
     fn rows<'py>(&self, py: Python<'py>, start: usize, stop: usize) -> PyResult<Out2<'py, i32>> {
         let graph = &self.graph.get().0;
         let walks = call(py, self.threads, |exec| {
-            random_walks(graph, self.law(self.law.skip_loops), self.starts(), start..stop, exec)
+            self.with_law(self.law.skip_loops, |law| {
+                random_walks(graph, law, self.starts(), start..stop, exec)
+            })
         })?;
         matrix(py, walks, [stop - start, self.law.length])
     }
@@ -91,7 +110,9 @@ impl Walks {
     ) -> PyResult<DistributionOut<'py>> {
         let graph = &self.graph.get().0;
         let found = call(py, self.threads, |exec| {
-            pattern::walk_distribution(graph, self.law(true), self.starts(), start..stop, exec)
+            self.with_law(true, |law| {
+                pattern::walk_distribution(graph, law, self.starts(), start..stop, exec)
+            })
         })?;
         Ok((
             vector(py, found.indptr),

@@ -24,7 +24,7 @@ fn all_levels_agree_with_plain_loops() {
     let sources: Vec<u32> = (0..150).flat_map(|i| [i; 4]).collect();
     let edges = Edges::new(&sources, &expected, None, None, &exec).unwrap();
     let graph = edges.build(Direction::Directed, &exec).unwrap();
-    let law = Law { length: 9, p: 0.5, q: 2.0, seed: 1, skip_loops: false, timeline: None };
+    let law = Law { length: 9, p: 0.5, q: 2.0, seed: 1, skip_loops: false, route: None };
 
     let mut all_walks = Vec::new();
     for level in simd::available() {

@@ -11,8 +11,10 @@ import pytest
 import graphgait as gg
 from graphgait._core.messages import InputWarning
 from graphgait.features.pairs import time_features
+from graphgait.features.pairs.history import Events, by_direction
 from graphgait.features.pairs.programs import evaluated
-from graphgait.tasks.links import forecasting
+from graphgait.tasks.links import forecasting, next_event
+from graphgait.tasks.links.learned import next_event_inputs
 
 G = gg.synthetic.sales_log(300, 500, 9000)
 ROWS = G.edge_table
@@ -45,7 +47,7 @@ def test_repeats_are_ranked_with_new_pairs_by_their_scores():
     reasons = model.explain(SALES[:1], 100)["reason"]
     assert "pair.out.count" in set(reasons)
     with pytest.raises(ValueError, match="graph with times"):
-        gg.LinkPredictor(method="popularity").fit(G).recommend(repeats=True)
+        gg.LinkPredictor(method="popularity").fit(G.view()).recommend(repeats=True)
 
 
 def test_a_basket_counts_in_its_order():
@@ -90,11 +92,11 @@ def test_an_update_has_the_history_of_all_rows(directed, tmp_path):
     np.testing.assert_array_equal(
         gg.load_model(tmp_path / "m.ggm").recommend(3), model.recommend(3)
     )
-    index, rows = model.state_.index, frame.query("source != target")
+    index, rows = model.state_.index, frame
     age = index.clock.now - rows["time"].rank(method="min")
     expected = np.zeros((40, 40))
     np.add.at(expected, (rows["source"], rows["target"]), 0.5 ** (age / index.clock.halves[1]))
-    expected = expected if directed else expected + expected.T
+    expected = expected if directed else expected + expected.T - np.diag(expected.diagonal())
     found = evaluated(
         time_features.repeat_features(index), index, *np.argwhere(np.ones((40, 40))).T
     )
@@ -109,6 +111,42 @@ def test_an_update_moves_a_user_on():
     model = copy.copy(fitted())
     model.update(pd.DataFrame({"user": 999, "item": [300, 301, 302], "time": [9001, 9002, 9003]}))
     assert 303 in model.to_frame(20, [999])["right"].tolist()
+
+
+@pytest.mark.parametrize("directed", [False, True])
+def test_running_totals_are_those_of_an_index_of_the_past(directed):
+    rng, pairs = np.random.default_rng(0), np.argwhere(np.ones((40, 40))).T
+    log = forecasting.log_of(gg.Graph.from_frame(messages(400), directed=directed), rng)
+    index = log.fit_index(None, rng, now := log.events.ticks[351])
+    asked = Events(*pairs, np.full(1600, now), None)
+    totals = next_event._totals(by_direction(log.events, directed), asked, log.clock)
+    expected = evaluated(next_event_inputs(index), index, *pairs)
+    found = next_event._features(totals, log.clock).select(expected.names)
+    np.testing.assert_allclose(found.values, expected.values, atol=2e-3)
+
+
+def test_a_stream_sees_no_event_of_its_own_time():
+    """Each random event comes three times at once, which would give it away."""
+    scores = gg.evaluation.score_stream(pd.concat([messages(500)] * 3), most_times=30)
+    assert max(own.mean("mrr") for own in (scores, *scores.baselines.values())) < 0.25
+
+
+def test_an_active_source_gets_its_next_event():
+    """Each message is answered at once, which says nothing of the next tenth of the log."""
+    sent = messages(1000).assign(time=2 * np.arange(1000))
+    answers = sent.assign(source=sent["target"], target=sent["source"], time=sent["time"] + 1)
+    g = gg.Graph.from_frame(pd.concat([sent, answers]), directed=True)
+    scores = gg.evaluation.score_stream(g, rivals=30, most_times=40)
+    assert scores.mean("hits@1") > 0.35 > 2 * scores.baselines["own_history"].mean("hits@1")
+
+
+def test_many_small_updates_keep_the_spectrum_bounded():
+    frame = messages(400)
+    model = gg.LinkPredictor(seed=0).fit(frame[:200])
+    longest = model.state_.index.dense["plain.norm"].column("norm").max()
+    for start in range(200, 400, 5):
+        model.update(frame[start : start + 5])
+    assert model.state_.index.dense["plain.norm"].column("norm").max() <= longest
 
 
 def test_times_that_cannot_be_cut_are_said_to_go_unused():
@@ -127,6 +165,7 @@ def test_the_commands_know_logs(run):
     )
     scores = json.loads(run("evaluate sales.csv --links --cutoff 1500 --json").out)
     assert scores["protocol"].startswith("the last 25.0% of the events")
+    assert "ranked as they came" in run("evaluate sales.csv --links --stream --hold-out 0.01").out
     assert "the newest 10%" in run("evaluate sales.csv --links --method popularity").out
 
 

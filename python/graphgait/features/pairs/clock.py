@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from graphgait._core.checks import Array
+from graphgait.features.pairs.tables import Rows, Sparse
 from graphgait.graph.edge_table import ticks_of
 from graphgait.storage.records import Record
 
@@ -85,6 +86,11 @@ class Clock(Record, tag="clock"):
     def weights(self, ticks: Array, half: float) -> Array:
         """As they are stored. The floor keeps their products among the normal floats."""
         return np.exp2(((ticks - self.origin) / half).clip(min=-40))
+
+    def as_matrix(self) -> Sparse:
+        """`now` and each half-life's `factor`, a row each. So no formula changes with the time."""
+        values = np.array([self.now, *map(self.factor, self.halves)], np.float32)
+        return Sparse.of(Rows(np.arange(len(values) + 1), np.zeros(len(values), np.int32), values))
 
     def factor(self, half: float) -> float:
         """From stored weights to those of now."""

@@ -39,6 +39,10 @@ class Links(NamedTuple):
         """The source's row."""
         return Vector("row", (self,))
 
+    def fixed(self, number: int) -> Vector:
+        """The row with this number, whatever the source."""
+        return Vector("fixed", (self, number))
+
     @property
     def pattern(self) -> Links:
         """With ones for its values."""
@@ -179,6 +183,8 @@ class Signal(Step):
 
 #: 1 if the target has the lower number.
 DESCENDS = Signal("descends")
+#: 1 if the target is the source.
+IS_LOOP = Signal("loop")
 
 
 def form(source_table: str, target_table: str, weights: Array) -> Signal:

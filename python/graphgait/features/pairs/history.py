@@ -34,7 +34,7 @@ _COMBINED = {"first": np.minimum, "last": np.maximum, "step": np.maximum}
 
 
 class Events(NamedTuple):
-    """Rows of a log, without self-loops."""
+    """Rows of a log."""
 
     src: Array
     dst: Array
@@ -52,8 +52,9 @@ class Events(NamedTuple):
         return self._replace(src=self.dst, dst=self.src)
 
     def both_ways(self) -> Events:
-        """Each one, and its reverse."""
-        return Events(*map(np.concatenate, zip(self, self.reversed(), strict=True)))
+        """Each one, and its reverse unless it is a self-loop."""
+        back = self.reversed().take(self.src != self.dst)
+        return Events(*map(np.concatenate, zip(self, back, strict=True)))
 
 
 def directions(index: PairIndex) -> list[str]:
@@ -126,15 +127,15 @@ def _transitions(src: Array, dst: Array, steps: Array, is_counted: Array) -> tup
     return tuple(map(np.concatenate, zip(*found, strict=True)))
 
 
-def _by_direction(index: PairIndex, events: Events) -> dict[str, Events]:
-    both = [events, events.reversed()] if index.directed else [events.both_ways()]
-    return dict(zip(directions(index), both, strict=True))
+def by_direction(events: Events, directed: bool) -> dict[str, Events]:
+    """For each of the `directions`, the events with the node whose rows hold them first."""
+    return {"out": events, "in": events.reversed()} if directed else {"out": events.both_ways()}
 
 
 def with_history(index: PairIndex, events: Events, clock: Clock) -> PairIndex:
     """With all matrices of this module, from a whole log."""
     matrices: dict[str, Patched] = {}
-    for direction, own in _by_direction(index, events).items():
+    for direction, own in by_direction(events, index.directed).items():
         steps = _steps(own := _in_order(own))
         pairs, activity = _by_pair(index.size, own.src, own.dst, _columns(own, steps, clock))
         matrices |= {f"{direction}.{name}": Sparse.of(rows) for name, rows in pairs.items()}
@@ -146,7 +147,7 @@ def with_history(index: PairIndex, events: Events, clock: Clock) -> PairIndex:
             matrices["follows"], matrices["precedes"] = map(
                 Sparse.of, (follows, follows.transposed())
             )
-    return replace(index.having(matrices), clock=clock)
+    return _at(index.having(matrices), clock)
 
 
 def with_events(
@@ -154,7 +155,7 @@ def with_events(
 ) -> PairIndex:
     """With more events, as each node's latest steps. `only` is as for `updates.with_arcs`."""
     index = _on_clock(index, clock)
-    for direction, own in _by_direction(index, events).items():
+    for direction, own in by_direction(events, index.directed).items():
         own = _in_order(own if only is None else own.take(own.src == only))
         if not len(own.src):
             continue
@@ -188,10 +189,14 @@ def _with_transitions(
     )
 
 
+def _at(index: PairIndex, clock: Clock) -> PairIndex:
+    return replace(index.having({"clock": clock.as_matrix()}), clock=clock)
+
+
 def _on_clock(index: PairIndex, clock: Clock) -> PairIndex:
     """Later events get ever larger weights. Before those could overflow, all are scaled down."""
     if clock.now - clock.origin < 24 * min(clock.halves):
-        return replace(index, clock=clock)
+        return _at(index, clock)
     factors = {f"decayed_{i}": np.float32(clock.factor(h)) for i, h in enumerate(clock.halves)}
     matrices: dict[str, Patched] = {}
     every = np.arange(index.size)
@@ -202,4 +207,4 @@ def _on_clock(index: PairIndex, clock: Clock) -> PairIndex:
         table = index.dense[f"{direction}.activity"]
         scaled = table.take(every) * np.float32([factors.get(name, 1) for name in table.names])
         matrices[f"{direction}.activity"] = Dense.of(scaled, table.names)
-    return replace(index.having(matrices), clock=replace(clock, origin=clock.now))
+    return _at(index.having(matrices), replace(clock, origin=clock.now))

@@ -90,6 +90,10 @@ class Rows(Record, tag="rows"):
         """Each entry's row."""
         return np.arange(len(self), dtype=np.int32).repeat(self.lengths)
 
+    def keys(self) -> Array:
+        """Each entry's row and column, as `as_keys` gives them."""
+        return as_keys(self.owners(), self.indices)
+
     def sums(self) -> Array:
         """Each row's sum, in float32."""
         if self.values is None:

@@ -1,6 +1,8 @@
 """The named features of a pair in a log: recency, frequency, order and trends."""
 
-from graphgait.features.pairs.clock import Clock
+from functools import reduce
+
+from graphgait.features.pairs.clock import HALF_LIVES, Clock
 from graphgait.features.pairs.features import WORDS, Signals
 from graphgait.features.pairs.formulas import Budget, Links, Signal, Vector, constant
 from graphgait.features.pairs.history import directions
@@ -8,6 +10,12 @@ from graphgait.features.pairs.index import PairIndex
 
 #: The source's events with each of its targets.
 HISTORY = Links("out.count").row
+NOW = Links("clock").fixed(0).sum()
+#: From the stored weights of each decayed count to those of now.
+FACTORS = {f"decayed_{i}": Links("clock").fixed(1 + i).sum() for i in range(len(HALF_LIVES))}
+LIVE = 0.001
+#: By scope ("pair", "source" or "target"), direction and the name of a column of its activity.
+Totals = dict[tuple[str, str, str], Signal]
 
 
 def _clock(index: PairIndex) -> Clock:
@@ -15,9 +23,9 @@ def _clock(index: PairIndex) -> Clock:
     return index.clock
 
 
-def _age(clock: Clock, ticks: Signal) -> Signal:
+def age(clock: Clock, ticks: Signal) -> Signal:
     """0 where there was no such event."""
-    return ticks.choose(((constant(clock.now) - ticks) * (2000 / clock.length)).root().log1p(), 0)
+    return ticks.choose(((NOW - ticks) * (2000 / clock.length)).root().log1p(), 0)
 
 
 def _value_names(index: PairIndex) -> list[str]:
@@ -28,9 +36,8 @@ def _summary(index: PairIndex, of: dict[str, Signal]) -> Signals:
     """Of some events, given their combined values by name."""
     clock = _clock(index)
     signals = {"count": of["count"].log1p()}
-    signals |= {f"age_of_{name}": _age(clock, of[name]) for name in ("first", "last")}
-    for i, half in enumerate(clock.halves):
-        signals[f"decayed_{i}"] = (of[f"decayed_{i}"] * clock.factor(half)).root().log1p()
+    signals |= {f"age_of_{name}": age(clock, of[name]) for name in ("first", "last")}
+    signals |= {name: (of[name] * factor).root().log1p() for name, factor in FACTORS.items()}
     return signals | {name: of[name] / (of["count"] + 1) for name in _value_names(index)}
 
 
@@ -122,6 +129,49 @@ def new_pair_features(index: PairIndex) -> Signals:
         for name, recent in {"latest": _recent(0.3, 4), "recent": _recent(3, 8)}.items():
             signals[f"words_of_{name}"] = recent.times(WORDS, index.budget).inner(WORDS).root()
     return signals
+
+
+def totals(index: PairIndex) -> Totals:
+    """Those that `next_event_features` reads."""
+    found = {}
+    for direction in directions(index):
+        for name in ("count", "last", *FACTORS):
+            column = index.column(f"{direction}.activity", name)
+            found["pair", direction, name] = Links(f"{direction}.{name}").row.entry()
+            found["source", direction, name] = column.of_source
+            found["target", direction, name] = column.of_target
+    return found
+
+
+def next_event_features(totals: Totals, clock: Clock) -> Signals:
+    """For the source's very next event, in which the last few count most."""
+    signals = {}
+    for (scope, direction, name), total in totals.items():
+        prefix, of_source = f"next.{scope}.{direction}", totals["source", direction, name]
+        if name == "last":
+            signals[f"{prefix}.age"] = total.choose(NOW - total, clock.length).log1p()
+            if scope == "pair":
+                signals[f"{prefix}.gap"] = total.choose(of_source - total, clock.length).log1p()
+        else:
+            signals[f"{prefix}.{name}"] = (total * FACTORS.get(name, 1)).root().log1p()
+            if scope == "pair":
+                signals[f"{prefix}.{name}_share"] = (total / (of_source + 1e-3)).root()
+    return signals
+
+
+def liveness(index: PairIndex) -> Signal:
+    """1 if the source has only just had an event. It falls to 0 while the `LIVE` share of a
+    log passes. The right nodes of a bipartite graph do not act, and have 0."""
+    clock = _clock(index)
+    ticks = (index.column(f"{own}.activity", "last").of_source for own in directions(index))
+    idle = reduce(Signal.at_most, (NOW - last - 1 for last in ticks))
+    is_left = constant(1) - index.column("plain.degrees", "is_right").of_source
+    return (constant(1) - (idle / max(LIVE * clock.length, 4)).at_most(1)) * is_left
+
+
+def recent_events(index: PairIndex) -> Signal:
+    """The source's decayed count, which is about that of its events in the next tenth."""
+    return index.column("out.activity", "decayed_1").of_source * FACTORS["decayed_1"]
 
 
 def trend(index: PairIndex) -> tuple[str, str]:

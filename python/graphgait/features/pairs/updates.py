@@ -155,6 +155,11 @@ def _folded_in(before: PairIndex, after: PairIndex, role: str, added: Arcs) -> P
     own_norms = before.dense[f"{role}.norm"].take(nodes) / scales(before, role, nodes)
     z = own[:, spectral] * own_norms + gather(theirs[:, spectral] * their_norms) / values
     norms = np.linalg.norm(z, axis=1, keepdims=True) * scales(after, role, nodes)
+    # Small eigenvalues amplify, so nodes that update each other in turn would grow without bound.
+    longest = np.maximum.reduceat(
+        before.dense[f"{far}.norm"].take(others)[new.indices], new.indptr[:-1]
+    )
+    norms = np.minimum(norms, np.maximum(longest, before.dense[f"{role}.norm"].take(nodes)))
     own[:, spectral] = linalg.unit_rows(z)
     inertia = _strengths(before, role, nodes) + 1
     for name in forms.keys() & {"position_cosine", "smoothed_cosine", "community_cosine"}:

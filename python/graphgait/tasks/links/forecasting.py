@@ -4,7 +4,8 @@ The log is cut at several times. The index is made from the events before a cut 
 examples are the sources that are active in the next tenth of the events.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from graphgait.features.pairs.programs import evaluated
 from graphgait.features.preparation import Preparation, is_informative
 from graphgait.graph import Graph
 from graphgait.graph.edge_table import EdgeTable, ticks_of
-from graphgait.tasks.links import training
+from graphgait.tasks.links import next_event, training
 from graphgait.tasks.links.learned import Learned, breadth_for
 from graphgait.tasks.links.ranker import Ranker
 from graphgait.tasks.links.training import EXAMPLES, Examples
@@ -56,17 +57,19 @@ class Log(NamedTuple):
         size = int(WINDOW * len(ticks)) + 1
         return [(start, start + size) for start in starts.tolist() if start > 1]
 
+    def before(self, now: int) -> Graph:
+        """The graph of the events before a tick."""
+        is_past = self.events.ticks < now
+        weights = None if self.weights is None else self.weights[is_past]
+        return self.graph.with_edges(self.events.src[is_past], self.events.dst[is_past], weights)
+
     def fit_index(
         self, content: Content | None, rng: np.random.Generator, now: int | None = None
     ) -> PairIndex:
         """That of the events before `now`, or of all."""
         g, events, clock = self.graph, self.events, self.clock
         if now is not None:
-            is_past = events.ticks < now
-            events, clock = events.take(is_past), clock.at(now)
-            g = g.with_edges(
-                events.src, events.dst, None if self.weights is None else self.weights[is_past]
-            )
+            g, events, clock = self.before(now), events.take(events.ticks < now), clock.at(now)
         return with_history(fit_index(g, content, g.num_nodes, rng), events, clock)
 
 
@@ -88,8 +91,6 @@ def edge_values(rows: EdgeTable, preparation: Preparation | None) -> Array:
 def log_of(g: Graph, rng: np.random.Generator) -> Log | None:
     """None unless the graph has times."""
     rows = g.edge_table
-    if rows is not None and g.num_self_loops:
-        rows = rows.without_loops()
     if rows is None or (times := rows.times) is None or np.isnan(times).all():
         return None
     if _are_positions(rows, times):  # all histories then end now
@@ -130,8 +131,8 @@ def _examples(
 ) -> tuple[Examples, Examples]:
     """Those of new pairs, and of repeats. This cut gives about a `share` of all."""
     index, future = log.fit_index(content, rng, cut[0]), next_pairs(log, *cut)
-    known = next_pairs(log, 0, cut[0])
-    new, num_left = future[~is_among(future, known)], log.graph.num_left
+    known, num_left = index.sparse["arcs"].base.keys(), log.graph.num_left
+    new = future[~is_among(future, known) & np.not_equal(*as_ends(future))]
 
     def sampled(keys: Array, most: float) -> Array:
         """Sources with about so many of the keys. Few are on the right, which is seldom asked."""
@@ -141,26 +142,28 @@ def _examples(
         return nodes[rng.random(len(nodes)) < np.minimum(rates, weights * 2.5)]
 
     nodes = sampled(new if len(new) else future, share * EXAMPLES)
-    of_new = training.examples_for(index, nodes, new, np.union1d(known, new), POPULAR, rng)
+    of_new = training.examples_for(
+        index, nodes, new, np.sort(np.append(known, new), kind="stable"), POPULAR, rng
+    )
     most = int(share * REPEAT_EXAMPLES)
     return of_new, _repeats(index, sampled(future, most), future, most, rng)
 
 
 def learn(log: Log, content: Content | None, rng: np.random.Generator) -> Learned:
     """Trains on as many cuts as it takes to find enough new pairs."""
-    cuts = log.cuts()
-    first = next_pairs(log, *cuts[0])
-    num_new = int((~is_among(first, next_pairs(log, 0, cuts[0][0]))).sum())
+    cuts, whole = log.cuts(), log.graph
+    num_new = len(whole.indices) - len(log.before(cuts[0][0]).indices)
     cuts = cuts[: max(EXAMPLES // (num_new // (2 if log.graph.num_left else 1) + 1), 1)]
     jobs = list(zip(cuts, rng.spawn(len(cuts)), strict=True))
     pieces = threads.each(lambda job: _examples(log, content, job[0], 1 / len(jobs), job[1]), jobs)
     of_new, of_repeats = (training.joined(own) for own in zip(*pieces, strict=True))
 
-    def fit(job: tuple[bool, np.random.Generator]) -> tuple[Ranker, ...]:
-        if job[0]:
-            return training.fit_rankers(of_new, job[1])
-        features, _, is_edge, offset = of_repeats
-        return (Ranker.fit(features, is_edge, offset, training.UNITS, job[1]),)
-
-    (ranker, screen), (repeats,) = threads.each(fit, zip((True, False), rng.spawn(2), strict=True))
-    return Learned(ranker, screen, breadth_for(log.graph, POPULAR), repeats)
+    features, _, is_edge, offset = of_repeats
+    of_ranker, of_repeat, of_next = rng.spawn(3)
+    fits: list[Callable[[], Any]] = [
+        lambda: training.fit_rankers(of_new, of_ranker),
+        lambda: next_event.learn(whole, log.events, log.clock, of_next),
+        lambda: Ranker.fit(features, is_edge, offset, training.UNITS, of_repeat),
+    ]
+    (ranker, screen), at_once, repeats = threads.each(lambda fit: fit(), fits)
+    return Learned(ranker, screen, breadth_for(whole, POPULAR), repeats, at_once)

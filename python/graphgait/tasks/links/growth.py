@@ -105,7 +105,7 @@ def _slots(state: LinkState, nodes: Nodes) -> Array:
 def _with_events(state: LinkState, index: PairIndex, g: Graph, slots: Array) -> PairIndex:
     """With the rows of `g`, whose nodes have these slots."""
     assert index.clock is not None
-    rows = timed(g.edge_table).without_loops()
+    rows = timed(g.edge_table)
     assert rows.times is not None
     if state.edge_preparation is not None and rows.features is None:
         warn("the new rows lack the edge features of the fit, and count as average")

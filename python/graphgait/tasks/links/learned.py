@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from graphgait.features.pairs import features, time_features
 from graphgait.features.pairs.features import Signals
-from graphgait.features.pairs.formulas import Vector
+from graphgait.features.pairs.formulas import Signal, Vector
 from graphgait.features.pairs.index import PairIndex, affordable
 from graphgait.features.pairs.programs import Patience
 from graphgait.features.pairs.time_features import HISTORY
@@ -23,6 +23,12 @@ def ranker_inputs(index: PairIndex) -> Signals:
     return features.pair_features(index) | (
         time_features.new_pair_features(index) if index.clock else {}
     )
+
+
+def next_event_inputs(index: PairIndex) -> Signals:
+    """Those of a log's `Learned.next_event`."""
+    assert index.clock is not None
+    return time_features.next_event_features(time_features.totals(index), index.clock)
 
 
 def candidate_paths(index: PairIndex, wanted: tuple[str, ...] | None = None) -> dict[str, Vector]:
@@ -60,6 +66,8 @@ class Learned(Record, tag="learned_links"):
     breadth: Breadth
     #: In a log, the ranker of the pairs that have had events.
     repeats: Ranker | None = None
+    #: In a log, the ranker of a source's very next event.
+    next_event: Ranker | None = None
 
     def ranking(self, index: PairIndex) -> Ranking:
         """Its formulas."""
@@ -71,6 +79,23 @@ class Learned(Record, tag="learned_links"):
         )
         score, repeats = self.ranker.signal(ranker_inputs(index)), None
         if self.repeats is not None:
-            again = self.repeats.signal(time_features.repeat_features(index))
+            score, again, _ = self.of_log(index)
             repeats = Ranking(again, again, [HISTORY], NARROW, excludes_links=False)
         return Ranking(score, screen, list(paths.values()), self.breadth, repeats=repeats)
+
+    def of_log(self, index: PairIndex) -> tuple[Signal, Signal, Signal]:
+        """The scores of a new pair and of a repeat, and how much of a pair's is `next_event`'s.
+
+        That ranker has up to half the say while the source is active. It reads no paths, so a new
+        pair keeps at least its own odds, divided among the events that the source will have.
+        """
+        assert self.repeats is not None
+        assert self.next_event is not None
+        new = self.ranker.signal(ranker_inputs(index))
+        again = self.repeats.signal(time_features.repeat_features(index))
+        at_once = self.next_event.signal(next_event_inputs(index))
+        share = time_features.liveness(index) * 0.5
+        divided = new - time_features.recent_events(index).log1p()
+        is_raised = divided.is_below(at_once)
+        new += (is_raised.choose(at_once, divided) - new) * share
+        return new, again + (at_once - again) * share, HISTORY.entry().choose(1, is_raised) * share

@@ -99,7 +99,6 @@ class LinkPredictor(Estimator):
             lambda: growth.grown(self.state_, frame, x, options), blas=x is not None
         )
         self.state_ = state
-        ranking = state.ranking() if state.index.clock else ranking  # it holds the time
         self._answer_with(IndexScorer(state.index, ranking, state.numbering))
         return self
 

@@ -8,11 +8,13 @@ from graphgait._core import ids as node_ids
 from graphgait._core import linalg
 from graphgait._core.checks import Array
 from graphgait.features.pairs import features
-from graphgait.features.pairs.graphs import as_keys, is_among
+from graphgait.features.pairs.features import Signals
+from graphgait.features.pairs.graphs import is_among
 from graphgait.features.pairs.index import PairIndex
 from graphgait.features.pairs.programs import PairProgram
 from graphgait.features.pairs.time_features import HISTORY, repeat_features
-from graphgait.tasks.links.learned import ranker_inputs
+from graphgait.tasks.links.learned import next_event_inputs, ranker_inputs
+from graphgait.tasks.links.ranker import Ranker
 from graphgait.tasks.links.state import LinkState
 
 
@@ -46,7 +48,7 @@ def _scales(index: PairIndex, nodes: Array) -> Array:
 def _shared(index: PairIndex, src: Array, dst: Array) -> _Paths:
     """Each shared neighbour, with its path's entry in the squared normalised adjacency matrix."""
     rows = [index.sparse[features.LINKS.name].take(ends) for ends in (src, dst)]
-    keys = [as_keys(own.owners(), own.indices) for own in rows]
+    keys = [own.keys() for own in rows]
     out, back = (
         own.where(is_among(a, b)) for own, a, b in zip(rows, keys, keys[::-1], strict=True)
     )
@@ -80,15 +82,29 @@ def _signals(state: LinkState, src: Array, dst: Array) -> tuple[list[str], Array
     if state.learned is None:
         return [state.method], state.ranking().of_pairs(state.index, src, dst)
     index, learned = state.index, state.learned
-    is_repeat, rankers = np.zeros(len(src), bool), [(learned.ranker, ranker_inputs(index))]
-    if learned.repeats is not None:
-        is_repeat = PairProgram([HISTORY.entry()])(index, src, dst)[:, 0] > 0
-        rankers.append((learned.repeats, repeat_features(index)))
-    names = list(dict.fromkeys(name for ranker, _ in rankers for name in ranker.inputs))
+    rankers = [(learned.ranker, ranker_inputs(index), np.ones(len(src), np.float32))]
+    if learned.repeats is not None and learned.next_event is not None:
+        history, at_once = PairProgram([HISTORY.entry(), learned.of_log(index)[2]])(
+            index, src, dst
+        ).T
+        rankers = [
+            (learned.ranker, ranker_inputs(index), (history == 0) * (1 - at_once)),
+            (learned.repeats, repeat_features(index), (history > 0) * (1 - at_once)),
+            (learned.next_event, next_event_inputs(index), at_once),
+        ]
+    return _contributions(index, rankers, src, dst)
+
+
+def _contributions(
+    index: PairIndex, rankers: list[tuple[Ranker, Signals, Array]], src: Array, dst: Array
+) -> tuple[list[str], Array]:
+    """Each ranker comes with its features, and with its weight in each pair's score."""
+    names = list(dict.fromkeys(name for ranker, *_ in rankers for name in ranker.inputs))
     shares = np.full((len(src), len(names)), np.nan, np.float32)
-    for (ranker, signals), rows in zip(rankers, (~is_repeat, is_repeat), strict=False):
+    for ranker, signals, weights in rankers:
+        rows, columns = weights > 0, list(map(names.index, ranker.inputs))
         values = PairProgram([signals[name] for name in ranker.inputs])(index, src[rows], dst[rows])
-        shares[np.ix_(rows, list(map(names.index, ranker.inputs)))] = ranker.contributions(values)
+        shares[np.ix_(rows, columns)] = ranker.contributions(values) * weights[rows, None]
     return names, shares
 
 

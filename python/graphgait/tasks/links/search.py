@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from graphgait._core.checks import Array
-from graphgait.features.pairs.formulas import Links, Signal, Vector
+from graphgait.features.pairs.formulas import IS_LOOP, Links, Signal, Vector
 from graphgait.features.pairs.index import PairIndex
 from graphgait.features.pairs.programs import (
     NO_ROWS,
@@ -33,6 +33,8 @@ class Breadth(Record, tag="breadth"):
     popular_among: int
 
 
+#: In a log, the score of a self-loop that has had no event. None is ever proposed.
+NEW_LOOP = -20.0
 #: For a score that its first ranking follows exactly.
 NARROW = Breadth(Patience(1, 0, 0), 0, 0)
 
@@ -58,7 +60,8 @@ class Ranking:
         """Scores pairs."""
         if self.repeats is None:
             return PairProgram([self.score])
-        return PairProgram([HISTORY.entry().choose(self.repeats.score, self.score)])
+        new = IS_LOOP.choose(NEW_LOOP, self.score)
+        return PairProgram([HISTORY.entry().choose(self.repeats.score, new)])
 
     @cached_property
     def search(self) -> SearchProgram:

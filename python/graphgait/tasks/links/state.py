@@ -92,7 +92,8 @@ def _usable_method(g: Graph, table: Table | None, method: str) -> str:
             "so it is ranked as with ",
             messages.Option("method", method),
         )
-    inputs = {"the features": table, "the edge weights": g.weights}
+    times = g.edge_table.times if g.edge_table else None
+    inputs = {"the features": table, "the edge weights": g.weights, "the times": times}
     given = [name for name, values in inputs.items() if values is not None]
     if method != "learned" and given:
         messages.warn(f"the heuristic {method} ignores {' and '.join(given)}")
@@ -102,9 +103,7 @@ def _usable_method(g: Graph, table: Table | None, method: str) -> str:
 def _usable_log(g: Graph, rng: np.random.Generator) -> forecasting.Log | None:
     """The graph's events, if it has times that split them into a past and a future."""
     log = forecasting.log_of(g, rng)
-    if log is None or (
-        (cuts := log.cuts()) and len(forecasting.next_pairs(log, 0, cuts[0][0])) >= FEWEST_EDGES
-    ):
+    if log is None or ((cuts := log.cuts()) and log.before(cuts[0][0]).num_edges >= FEWEST_EDGES):
         return log
     messages.warn(
         "too few pairs come before the last tenth of the events, so the times are not used"

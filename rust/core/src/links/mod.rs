@@ -12,6 +12,7 @@ mod forms;
 mod inner;
 mod network;
 mod pairs;
+mod relations;
 mod search;
 mod signals;
 mod tables;
@@ -19,6 +20,7 @@ mod vectors;
 
 pub use network::Network;
 pub use pairs::{evaluate, vectors};
+pub use relations::{Evidence, Mined, mine, witnesses};
 pub use search::{Candidates, Patience, sample, search};
 pub use signals::{Binary, Signal, Unary};
 pub use tables::{Matrix, Patched, Rows, Table};

@@ -31,6 +31,8 @@ pub enum Signal<'a> {
     Target(usize, usize),
     /// 1 if the target has the lower number.
     Descends,
+    /// 1 if the target is the source.
+    Loop,
     /// The same for all pairs.
     Constant(f32),
     /// A function of one signal.
@@ -118,7 +120,7 @@ impl<'a> Formula<'a> {
                     inners[place].members.push((vector, number));
                 }
                 Signal::Sum(vector) | Signal::Peak(vector) => {
-                    vectors.uses[vector].as_list = true;
+                    vectors.uses[vector].as_list |= !plan.vectors[vector].is_made_by_slot();
                     of_source.push((number, 0.0));
                 }
                 Signal::Source(..) => of_source.push((number, 0.0)),
@@ -135,7 +137,10 @@ impl<'a> Formula<'a> {
         target_tables.dedup();
         let target_rows = target_tables.into_iter().map(|table| (table, Vec::new())).collect();
         let is_looked_up = |&i: &usize| {
-            matches!(signals[i], Signal::Entry(_) | Signal::Target(..) | Signal::Descends)
+            matches!(
+                signals[i],
+                Signal::Entry(_) | Signal::Target(..) | Signal::Descends | Signal::Loop
+            )
         };
         let (of_target, network_inputs) =
             ((0..signals.len()).filter(is_looked_up).collect(), Vec::new());
@@ -172,8 +177,8 @@ impl<'a> Formula<'a> {
             }
             for (number, value) in &mut formula.of_source {
                 *value = match formula.signals[*number] {
-                    Signal::Sum(v) => vectors.lists[v].values.iter().sum(),
-                    Signal::Peak(v) => vectors.lists[v].values.iter().fold(0.0, |a, &b| b.max(a)),
+                    Signal::Sum(v) => vectors.values(plan, v).iter().sum(),
+                    Signal::Peak(v) => vectors.values(plan, v).iter().fold(0.0, |a, &b| b.max(a)),
                     Signal::Source(table, c) => f32::from_bits(plan.tables[table].row(source)[c]),
                     _ => unreachable!(),
                 };
@@ -229,6 +234,9 @@ impl<'a> Formula<'a> {
                 },
                 Signal::Target(table, c) => {
                     out.zip(rows_of(table)).for_each(|(out, row)| *out = f32::from_bits(row[c]));
+                }
+                Signal::Loop => {
+                    out.zip(targets).for_each(|(out, &v)| *out = f32::from(v == vectors.source))
                 }
                 _ => out.zip(targets).for_each(|(out, &v)| *out = f32::from(v < vectors.source)),
             }

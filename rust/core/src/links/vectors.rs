@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::relations::{self, Evidence, PARTS, TypedArcs};
 use super::tables::{Matrix, Row};
 use super::{AHEAD, Plan, descending};
 use crate::rng::mix;
@@ -16,7 +17,7 @@ pub struct Budget {
     pub total: usize,
 }
 
-/// How a vector is made. The first number of all but `Row` is that of an earlier vector.
+/// How a vector is made. A first number that is said to be nothing else is an earlier vector.
 #[derive(Clone, Copy)]
 pub enum Vector {
     /// The source's row of this matrix.
@@ -33,6 +34,21 @@ pub enum Vector {
     Decayed(usize, f32),
     /// Without the source's own entry.
     Others(usize),
+    /// This matrix's row with this number, whatever the source.
+    Fixed(usize, u32),
+    /// The source's ends by one relation, in these two matrices of typed arcs.
+    Related([usize; 2], u32),
+    /// What rules on those arcs say of each node. Only `Part` reads it.
+    Evidence([usize; 2], Evidence),
+    /// One of its numbers for each node.
+    Part(usize, usize),
+}
+
+impl Vector {
+    /// Whether its values are first known by slot, and not as a list.
+    pub(super) fn is_made_by_slot(self) -> bool {
+        matches!(self, Self::Times(..) | Self::Part(..))
+    }
 }
 
 /// A sparse vector, in any order.
@@ -45,6 +61,20 @@ pub(super) struct List {
 impl List {
     pub fn entries(&self) -> impl Iterator<Item = (u32, f32)> {
         self.nodes.iter().copied().zip(self.values.iter().copied())
+    }
+
+    fn copy(&mut self, (columns, values): Row) {
+        columns.clone_into(&mut self.nodes);
+        values.unwrap_or_default().clone_into(&mut self.values);
+        self.values.resize(columns.len(), 1.0);
+    }
+
+    /// From a value for each slot, if it will be read as a list.
+    fn set_by_slot(&mut self, uses: Uses, slots: &Slots, values: &[f32]) {
+        if uses.as_list {
+            let all = slots.nodes.iter().copied().zip(values.iter().copied());
+            self.set(all.filter(|entry| entry.1 != 0.0));
+        }
     }
 
     fn set(&mut self, entries: impl Iterator<Item = (u32, f32)>) {
@@ -67,7 +97,11 @@ pub(super) struct Slots {
 }
 
 impl Slots {
-    fn clear(&mut self) {
+    pub fn new(columns: usize) -> Self {
+        Self { of_node: vec![0; columns], nodes: vec![0], count: 1 }
+    }
+
+    pub fn clear(&mut self) {
         self.nodes[1..self.count].iter().for_each(|&node| self.of_node[node as usize] = 0);
         self.count = 1;
     }
@@ -113,11 +147,13 @@ pub(super) struct Vectors {
     pub by_slot: Vec<Vec<f32>>,
     pub uses: Vec<Uses>,
     keys: Vec<u64>,
+    /// Made when it is first needed.
+    rules: Option<relations::Scratch>,
 }
 
 /// One of the equal parts of `0..len` that have at most `most` places. `salt` says which.
 #[inline(always)]
-fn window(len: usize, most: usize, salt: u64) -> Range<usize> {
+pub(super) fn window(len: usize, most: usize, salt: u64) -> Range<usize> {
     if len <= most {
         return 0..len;
     }
@@ -140,7 +176,8 @@ impl Vectors {
         let mut uses = vec![Uses::default(); count];
         for vector in &plan.vectors {
             match *vector {
-                Vector::Row(_) => {}
+                Vector::Row(_) | Vector::Fixed(..) | Vector::Related(..) => {}
+                Vector::Evidence(..) | Vector::Part(..) => {}
                 Vector::Product(a, b) => [a, b].iter().for_each(|&v| uses[v].as_list = true),
                 Vector::Times(v, ..)
                 | Vector::Scaled(v, ..)
@@ -151,11 +188,21 @@ impl Vectors {
         }
         Self {
             source: 0,
-            slots: Slots { of_node: vec![0; plan.columns], nodes: vec![0], count: 1 },
+            slots: Slots::new(plan.columns),
             lists: vec![List::default(); count],
             by_slot: vec![Vec::new(); count],
             uses,
             keys: Vec::new(),
+            rules: None,
+        }
+    }
+
+    /// A vector's entries in any order, perhaps among zeros.
+    pub fn values(&self, plan: &Plan, vector: usize) -> &[f32] {
+        if plan.vectors[vector].is_made_by_slot() {
+            &self.by_slot[vector]
+        } else {
+            &self.lists[vector].values
         }
     }
 
@@ -168,23 +215,31 @@ impl Vectors {
     /// Makes one vector, after all earlier ones.
     pub fn make(&mut self, plan: &Plan, number: usize) {
         let (earlier, [list, ..]) = self.lists.split_at_mut(number) else { unreachable!() };
-        let (source, by_slot) = (self.source, &mut self.by_slot[number]);
+        let (made, [by_slot, ..]) = self.by_slot.split_at_mut(number) else { unreachable!() };
+        let source = self.source;
         by_slot.clear();
         match plan.vectors[number] {
-            Vector::Row(matrix) => {
-                let (columns, values) = plan.matrices[matrix].row(source);
-                columns.clone_into(&mut list.nodes);
-                values.unwrap_or_default().clone_into(&mut list.values);
-                list.values.resize(columns.len(), 1.0);
+            Vector::Row(matrix) => list.copy(plan.matrices[matrix].row(source)),
+            Vector::Fixed(matrix, row) => list.copy(plan.matrices[matrix].row(row)),
+            Vector::Related(arcs, relation) => {
+                let span = TypedArcs::new(plan, arcs).span(source, relation);
+                let (ends, values) = plan.matrices[arcs[1]].row(source);
+                list.copy((&ends[span.clone()], values.map(|values| &values[span])));
+            }
+            Vector::Evidence(arcs, evidence) => {
+                let scratch =
+                    self.rules.get_or_insert_with(|| relations::Scratch::new(plan.columns));
+                let asked = (&TypedArcs::new(plan, arcs), evidence);
+                return scratch.gather(plan, asked, source, (&mut self.slots, by_slot));
+            }
+            Vector::Part(v, part) => {
+                by_slot.extend(made[v].as_chunks::<PARTS>().0.iter().map(|parts| parts[part]));
+                return list.set_by_slot(self.uses[number], &self.slots, by_slot);
             }
             Vector::Times(v, matrix, budget) => {
                 let matrix = &plan.matrices[matrix];
                 multiply(&earlier[v], matrix, budget, source, &mut self.slots, by_slot);
-                if self.uses[number].as_list {
-                    let all = self.slots.nodes.iter().copied().zip(by_slot.iter().copied());
-                    list.set(all.filter(|entry| entry.1 != 0.0));
-                }
-                return;
+                return list.set_by_slot(self.uses[number], &self.slots, by_slot);
             }
             Vector::Scaled(v, table, column) => {
                 let factor = |node| f32::from_bits(plan.tables[table].row(node)[column]);

@@ -40,8 +40,26 @@ pub struct Law<'a> {
     pub seed: u64,
     /// Whether to walk as on the same graph without its self-loops.
     pub skip_loops: bool,
-    /// For temporal walks, the events that they take in place of the graph's arcs.
-    pub timeline: Option<&'a Timeline>,
+    /// What the steps take in place of the graph's arcs.
+    pub route: Option<&'a Route<'a>>,
+}
+
+/// Steps between a graph's nodes by another law than that of its own arcs.
+pub enum Route<'a> {
+    /// Each step takes a later event than the last.
+    Temporal(&'a Timeline),
+    /// The steps take the arcs of these graphs in turn, and then start again with the first.
+    Metapath(Vec<&'a Graph>),
+}
+
+impl Route<'_> {
+    fn fits(&self, graph: &Graph) -> bool {
+        let n = graph.num_nodes();
+        match self {
+            Self::Temporal(timeline) => timeline.num_nodes() == n,
+            Self::Metapath(legs) => !legs.is_empty() && legs.iter().all(|leg| leg.num_nodes() == n),
+        }
+    }
 }
 
 impl Law<'_> {
@@ -59,8 +77,8 @@ impl Law<'_> {
             );
         }
         require!(
-            self.timeline.is_none() || (self.p, self.q) == (1.0, 1.0),
-            "temporal walks take no p or q"
+            self.route.is_none() || (self.p, self.q) == (1.0, 1.0),
+            "temporal and metapath walks take no p or q"
         );
         Ok(())
     }
@@ -142,7 +160,8 @@ impl Batch {
 
 /// Makes the walks of one law on one graph.
 pub(crate) struct Walker<'a> {
-    steps: Steps<'a>,
+    /// Those of the graph, or of each leg of a metapath.
+    steps: Vec<Steps<'a>>,
     bias: Option<Bias>,
     num_nodes: usize,
     pub(crate) law: Law<'a>,
@@ -152,15 +171,15 @@ pub(crate) struct Walker<'a> {
 impl<'a> Walker<'a> {
     pub(crate) fn new(graph: &'a Graph, law: Law<'a>, exec: &'a Exec) -> Result<Self> {
         law.check()?;
-        let fits = law.timeline.is_none_or(|own| own.num_nodes() == graph.num_nodes());
-        require!(fits, "the timeline is not that of this graph");
-        Ok(Self {
-            bias: Bias::new(law.p, law.q),
-            steps: Steps::new(graph, law.skip_loops && graph.num_loops() > 0, exec)?,
-            num_nodes: graph.num_nodes(),
-            law,
-            exec,
-        })
+        require!(law.route.is_none_or(|own| own.fits(graph)), "the route is not of this graph");
+        let steps_of =
+            |&own: &&'a Graph| Steps::new(own, law.skip_loops && own.num_loops() > 0, exec);
+        let steps = match law.route {
+            None => vec![steps_of(&graph)?],
+            Some(Route::Temporal(_)) => Vec::new(),
+            Some(Route::Metapath(legs)) => legs.iter().map(steps_of).collect::<Result<_>>()?,
+        };
+        Ok(Self { bias: Bias::new(law.p, law.q), steps, num_nodes: graph.num_nodes(), law, exec })
     }
 
     /// Puts the first `len` lanes, whose start nodes are set, on the given rows.
@@ -208,13 +227,13 @@ impl<'a> Walker<'a> {
         let mut previous = batch.nodes;
         visit(0, batch);
         for position in 1..self.law.length {
-            match (&self.bias, self.law.timeline) {
-                (_, Some(timeline)) => timeline.step(batch, position == 1),
+            match (&self.bias, self.law.route) {
+                (_, Some(Route::Temporal(timeline))) => timeline.step(batch, position == 1),
                 (Some(bias), _) if position > 1 => {
-                    bias.step(&self.steps, batch, &mut previous, self.exec)?
+                    bias.step(&self.steps[0], batch, &mut previous, self.exec)?
                 }
-                (Some(_), _) => self.steps.step(batch),
-                (None, _) => self.steps.stride(batch, position == 1),
+                (None, None) => self.steps[0].stride(batch, position == 1),
+                _ => self.steps[(position - 1) % self.steps.len()].step(batch),
             }
             visit(position, batch);
             if position % 4096 == 0 {

@@ -3,23 +3,37 @@
 //! A node's events are stored in the order of their times, so those that are open to a walker are
 //! the end of its row. Each event holds where that end begins, and a step is one read.
 
-use super::{Batch, choose};
+use bytemuck::Zeroable;
+
+use super::{Batch, LANES, choose};
 use crate::error::require;
 use crate::limits::MAX_NODES;
 use crate::memory::zeroed;
 use crate::simd::{not_this_loop, prefetch};
-use crate::{NONE, Result};
+use crate::{NONE, Result, narrow, size};
 
 /// An event's far node, and the first and the number of that node's later events.
 type Event = [u32; 3];
 
-/// A graph's events, by their first node and then by time.
+/// An event with a weight. A node's weights are scaled so that their mean is 1.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(align(32))]
+struct Weighted {
+    /// The sum of its weight and those of its node's later events.
+    tail: f64,
+    /// The sum of the weights that are open after it.
+    onward: f64,
+    event: Event,
+    /// If `b` events of its node follow it: the last event whose tail is above `b`. A search for a
+    /// drawn weight starts there, and so takes about one step (the cutpoint method).
+    cutpoint: u32,
+}
+
+/// A graph's events, by their first node and then by time. Only one of the two lists is filled.
 pub struct Timeline {
     starts: Vec<u32>,
     events: Vec<Event>,
-    /// For each event, the sum of its weight and those of its node's later ones. Empty if all
-    /// events weigh the same.
-    tails: Vec<f64>,
+    weighted: Vec<Weighted>,
 }
 
 impl Timeline {
@@ -62,40 +76,96 @@ impl Timeline {
                 }
             }
         }
-        Ok(Self { starts, events, tails })
+        if weights.is_none() {
+            return Ok(Self { starts, events, weighted: Vec::new() });
+        }
+        let weighted = weigh(&starts, &events, tails)?;
+        Ok(Self { starts, events: Vec::new(), weighted })
     }
 
     pub(super) fn num_nodes(&self) -> usize {
         self.starts.len() - 1
     }
 
-    /// Moves every walker by one event. Between steps, `slots` and `degrees` hold its open events.
+    /// Moves every walker by one event. Between steps, `slots` and `coins` hold the first and the
+    /// number of its open events, and `degrees` the bits of their weight.
     #[inline(always)]
     pub(super) fn step(&self, batch: &mut Batch, is_first: bool) {
-        let Batch { len, nodes, streams, slots, degrees, .. } = batch;
-        let lanes = 0..(*len).min(super::LANES);
+        let Batch { len, nodes, streams, slots, degrees, coins } = batch;
+        let lanes = 0..(*len).min(LANES);
         for lane in lanes.clone().filter(|_| is_first) {
-            let [start, end] = [0, 1].map(|i| self.starts[nodes[lane] as usize + i] as usize);
-            (slots[lane], degrees[lane]) = (start, end - start);
+            let [start, end] = [0, 1].map(|i| self.starts[nodes[lane] as usize + i]);
+            (slots[lane], coins[lane]) = (start as usize, end - start);
+            let first = self.weighted.get(start as usize).filter(|_| start < end);
+            degrees[lane] = size(first.map_or(0.0, |first| first.tail).to_bits());
         }
-        if self.tails.is_empty() {
-            for lane in lanes.clone() {
-                slots[lane] = choose((slots[lane], degrees[lane]), streams[lane].draw()).0;
-            }
-        } else {
-            lanes.clone().for_each(|lane| prefetch(&self.tails, slots[lane]));
-            for lane in lanes.clone() {
-                let open = &self.tails[slots[lane]..][..degrees[lane]];
-                let drawn = streams[lane].unit() * open.first().unwrap_or(&0.0);
-                let place = open.partition_point(|&tail| tail > drawn).checked_sub(1);
-                slots[lane] = place.map_or(usize::MAX, |place| slots[lane] + place);
-            }
+        if !self.weighted.is_empty() {
+            return self.weighted_step(batch);
+        }
+        for lane in lanes.clone() {
+            slots[lane] = choose((slots[lane], coins[lane] as usize), streams[lane].draw()).0;
         }
         lanes.clone().for_each(|lane| prefetch(&self.events, slots[lane]));
         for lane in lanes {
             not_this_loop();
             let [node, first, number] = *self.events.get(slots[lane]).unwrap_or(&[NONE, 0, 0]);
-            (nodes[lane], slots[lane], degrees[lane]) = (node, first as usize, number as usize);
+            (nodes[lane], slots[lane], coins[lane]) = (node, first as usize, number);
         }
     }
+
+    #[inline(always)]
+    #[expect(clippy::cast_possible_truncation)]
+    fn weighted_step(&self, batch: &mut Batch) {
+        let Batch { len, nodes, streams, slots, degrees, coins } = batch;
+        let (lanes, events) = (0..(*len).min(LANES), &self.weighted[..]);
+        // The lanes that can go on, each with its drawn weight and its place so far.
+        let (mut open, mut count) = ([(0, 0.0, 0); LANES], 0);
+        for lane in lanes {
+            let weight = f64::from_bits(std::mem::take(&mut degrees[lane]) as u64);
+            let drawn = streams[lane].unit() * weight;
+            let place =
+                slots[lane] + coins[lane].saturating_sub((drawn as u32).saturating_add(1)) as usize;
+            prefetch(events, place);
+            (open[count % LANES], nodes[lane]) = ((lane, drawn, place), NONE);
+            count += usize::from(drawn < weight);
+        }
+        for (_, _, place) in &mut open[..count] {
+            *place = events[*place].cutpoint as usize;
+            prefetch(events, *place);
+            prefetch(events, place.wrapping_sub(1));
+        }
+        for &(lane, drawn, mut place) in &open[..count] {
+            place -= usize::from(events[place].tail <= drawn);
+            place -= usize::from(events[place].tail <= drawn);
+            if events[place].tail <= drawn {
+                let earlier = &events[slots[lane] + 1..=place];
+                place = slots[lane] + earlier.partition_point(|own| own.tail > drawn);
+            }
+            let Weighted { onward, event: [node, first, number], .. } = events[place];
+            (nodes[lane], slots[lane], coins[lane]) = (node, first as usize, number);
+            degrees[lane] = size(onward.to_bits());
+        }
+    }
+}
+
+fn weigh(starts: &[u32], events: &[Event], mut tails: Vec<f64>) -> Result<Vec<Weighted>> {
+    let mut weighted: Vec<Weighted> = zeroed(&[events.len()], "the timeline")?;
+    for row in starts.windows(2).map(|ends| ends[0] as usize..ends[1] as usize) {
+        let Some(&total) = tails[row.clone()].first().filter(|&&total| total > 0.0) else {
+            continue;
+        };
+        tails[row.clone()].iter_mut().for_each(|tail| *tail = *tail / total * row.len() as f64);
+        let mut cutpoint = row.end - 1;
+        for (later, slot) in row.rev().enumerate() {
+            while tails[cutpoint] <= later as f64 {
+                cutpoint -= 1;
+            }
+            weighted[slot].cutpoint = narrow(cutpoint);
+        }
+    }
+    for ((own, &event), &tail) in weighted.iter_mut().zip(events).zip(&tails) {
+        let onward = if event[2] > 0 { tails[event[1] as usize] } else { 0.0 };
+        *own = Weighted { tail, onward, event, ..*own };
+    }
+    Ok(weighted)
 }
