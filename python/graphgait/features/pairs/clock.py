@@ -39,6 +39,8 @@ class Clock(Record, tag="clock"):
     has_dates: bool
     #: The usual ticks between two events of one source.
     gap: int
+    #: Events from this tick on came in small updates, as a stream's do.
+    streamed: int
 
     @classmethod
     def of(cls, times: Array | None, ticks: Array, sources: Array) -> Clock:
@@ -51,15 +53,16 @@ class Clock(Record, tag="clock"):
         halves = tuple(max(share * length, 1.0) for share in HALF_LIVES)
         has_dates = times is not None and times.dtype.kind == "M"
         now, gap = length + 1, int(np.count_nonzero(np.bincount(sources)))
-        return cls(length, halves, now, now, numbers, ticks[order], has_dates, gap)
+        return cls(length, halves, now, now, numbers, ticks[order], has_dates, gap, now)
 
     def at(self, now: int) -> Clock:
         """As it stood earlier."""
-        return replace(self, now=now, origin=now)
+        return replace(self, now=now, origin=now, streamed=now)
 
     def advanced(self, times: Array) -> tuple[Clock, Array]:
         """After more events; and their ticks."""
-        later = replace(self, now=self.now + len(times))
+        now, is_small = self.now + len(times), len(times) <= self.halves[0]
+        later = replace(self, now=now, streamed=self.streamed if is_small else now)
         ticks = self.now - 1 + ticks_of(times)
         if not len(self.times) or np.isnan(times).all():
             return later, ticks
@@ -88,8 +91,8 @@ class Clock(Record, tag="clock"):
         return np.exp2(((ticks - self.origin) / half).clip(min=-40))
 
     def as_matrix(self) -> Sparse:
-        """`now` and each half-life's `factor`, a row each. So no formula changes with the time."""
-        values = np.array([self.now, *map(self.factor, self.halves)], np.float32)
+        """`now`, `streamed` and each `factor`, a row each. So no formula changes with the time."""
+        values = np.array([self.now, self.streamed, *map(self.factor, self.halves)], np.float32)
         return Sparse.of(Rows(np.arange(len(values) + 1), np.zeros(len(values), np.int32), values))
 
     def factor(self, half: float) -> float:

@@ -10,10 +10,9 @@ from graphgait.features.pairs.index import PairIndex
 
 #: The source's events with each of its targets.
 HISTORY = Links("out.count").row
-NOW = Links("clock").fixed(0).sum()
+NOW, STREAMED = (Links("clock").fixed(row).sum() for row in (0, 1))
 #: From the stored weights of each decayed count to those of now.
-FACTORS = {f"decayed_{i}": Links("clock").fixed(1 + i).sum() for i in range(len(HALF_LIVES))}
-LIVE = 0.001
+FACTORS = {f"decayed_{i}": Links("clock").fixed(2 + i).sum() for i in range(len(HALF_LIVES))}
 #: By scope ("pair", "source" or "target"), direction and the name of a column of its activity.
 Totals = dict[tuple[str, str, str], Signal]
 
@@ -160,13 +159,14 @@ def next_event_features(totals: Totals, clock: Clock) -> Signals:
 
 
 def liveness(index: PairIndex) -> Signal:
-    """1 if the source has only just had an event. It falls to 0 while the `LIVE` share of a
-    log passes. The right nodes of a bipartite graph do not act, and have 0."""
-    clock = _clock(index)
+    """1 if a stream has just brought an event of the source, and 0 after the shortest half-life.
+    The right nodes of a bipartite graph do not act, and have 0."""
     ticks = (index.column(f"{own}.activity", "last").of_source for own in directions(index))
     idle = reduce(Signal.at_most, (NOW - last - 1 for last in ticks))
-    is_left = constant(1) - index.column("plain.degrees", "is_right").of_source
-    return (constant(1) - (idle / max(LIVE * clock.length, 4)).at_most(1)) * is_left
+    acts = index.column("plain.degrees", "is_right").of_source.choose(
+        0, idle.is_below(NOW - STREAMED)
+    )
+    return (constant(1) - (idle / _clock(index).halves[0]).at_most(1)) * acts
 
 
 def recent_events(index: PairIndex) -> Signal:

@@ -86,7 +86,7 @@ class Learned(Record, tag="learned_links"):
     def of_log(self, index: PairIndex) -> tuple[Signal, Signal, Signal]:
         """The scores of a new pair and of a repeat, and how much of a pair's is `next_event`'s.
 
-        That ranker has up to half the say while the source is active. It reads no paths, so a new
+        That ranker takes over while the source is active. It reads no paths, so a new
         pair keeps at least its own odds, divided among the events that the source will have.
         """
         assert self.repeats is not None
@@ -94,7 +94,7 @@ class Learned(Record, tag="learned_links"):
         new = self.ranker.signal(ranker_inputs(index))
         again = self.repeats.signal(time_features.repeat_features(index))
         at_once = self.next_event.signal(next_event_inputs(index))
-        share = time_features.liveness(index) * 0.5
+        share = time_features.liveness(index)
         divided = new - time_features.recent_events(index).log1p()
         is_raised = divided.is_below(at_once)
         new += (is_raised.choose(at_once, divided) - new) * share

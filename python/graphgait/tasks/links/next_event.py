@@ -62,7 +62,7 @@ def learn(g: Graph, events: Events, clock: Clock, rng: np.random.Generator) -> R
     sent = sent if g.num_left is None else sent.take(sent.src < g.num_left)
     sent = sent.take(sent.ticks >= (1 - 2 * SHARE) * sent.ticks.max())  # earlier ones weigh nothing
     late = sent.take(sent.ticks >= (1 - SHARE) * sent.ticks.max())
-    late = late.take(np.argsort(_hashes(late)))  # the order of the log's rows must not count
+    late = late.take(np.unique(_hashes(late), return_index=True)[1])  # in any order, and once
     asked = late.take(rng.permutation(len(late.src))[:EVENTS])
     count, targets = len(asked.src), range(g.num_left or 0, g.num_nodes)
 
