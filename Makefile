@@ -92,7 +92,7 @@ check-dist: dist
 	bash tests/installs.sh "$(PYTHON)" dist/*.whl
 
 bench-env: $(TOOLS)/.ready $(GENSIM)/.ready $(ENV)-pecanpy/.ready $(ENV)-pyg/.ready \
-		$(ENV)-0.1.0/.ready $(ENV)-0.2.0/.ready
+		$(ENV)-rectools/.ready $(ENV)-0.1.0/.ready $(ENV)-0.2.0/.ready
 	$(call install,$(ENV)-bench,$(call extras,train plot parquet bench))
 	$(call add_gensim,$(ENV)-bench)
 
@@ -100,6 +100,12 @@ bench-env: $(TOOLS)/.ready $(GENSIM)/.ready $(ENV)-pecanpy/.ready $(ENV)-pyg/.re
 $(ENV)-pecanpy/.ready: $(TOOLS)/.ready
 	micromamba create --yes --quiet -p "$(@D)" -c conda-forge python=3.12
 	"$(TOOLS)/bin/uv" pip install --quiet --python "$(@D)/bin/python" pecanpy "numpy<2"
+	touch "$@"
+
+# RecTools needs older libraries, and those an older Python.
+$(ENV)-rectools/.ready: $(TOOLS)/.ready
+	micromamba create --yes --quiet -p "$(@D)" -c conda-forge python=3.12 "pytorch=*=cpu*"
+	"$(TOOLS)/bin/uv" pip install --quiet --python "$(@D)/bin/python" "rectools[torch]"
 	touch "$@"
 
 # The releases that `embed` and `links` are compared with.

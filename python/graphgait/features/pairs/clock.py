@@ -88,7 +88,7 @@ class Clock(Record, tag="clock"):
 
     def weights(self, ticks: Array, half: float) -> Array:
         """As they are stored. The floor keeps their products among the normal floats."""
-        return np.exp2(((ticks - self.origin) / half).clip(min=-40))
+        return np.exp2(((ticks - self.origin) / half).clip(min=-40)).astype(np.float32)
 
     def as_matrix(self) -> Sparse:
         """`now`, `streamed` and each `factor`, a row each. So no formula changes with the time."""

@@ -79,15 +79,17 @@ def _in_order(events: Events) -> Events:
     """By source and time. Ties go by a hash of the target, so the rows' order does not count."""
     scrambled = events.dst.astype(np.uint32) * np.uint32(0x9E3779B1)
     order = np.argsort(events.ticks.astype(np.int64) << 32 | scrambled)
-    return events.take(order[np.argsort(events.src[order], kind="stable")])
+    by_source = np.sort(as_keys(events.src[order], np.arange(len(order))))  # quicker than argsort
+    return events.take(order[as_ends(by_source)[1]])
 
 
 def _columns(events: Events, steps: Array, clock: Clock) -> dict[str, Array]:
     ticks = events.ticks
-    columns = {"count": np.ones(len(ticks)), "first": ticks, "last": ticks, "step": steps}
+    moments, ones = ticks.astype(np.float32), np.broadcast_to(np.float32(1), ticks.shape)
+    columns = {"count": ones, "first": moments, "last": moments, "step": steps}
     columns |= {f"decayed_{i}": clock.weights(ticks, half) for i, half in enumerate(clock.halves)}
     columns |= {f"value_{i}": values for i, values in enumerate(events.values.T)}
-    return {name: values.astype(np.float32) for name, values in columns.items()}
+    return {name: values.astype(np.float32, copy=False) for name, values in columns.items()}
 
 
 def _combined(name: str, values: Array, starts: Array) -> Array:
@@ -127,6 +129,11 @@ def _transitions(src: Array, dst: Array, steps: Array, is_counted: Array) -> tup
     return tuple(map(np.concatenate, zip(*found, strict=True)))
 
 
+def _acts(index: PairIndex, nodes: Array) -> Array:
+    """The order in which users come to an item says nothing, so its history has no transitions."""
+    return index.values(index.column("plain.degrees", "is_right"), nodes) == 0
+
+
 def by_direction(events: Events, directed: bool) -> dict[str, Events]:
     """For each of the `directions`, the events with the node whose rows hold them first."""
     return {"out": events, "in": events.reversed()} if directed else {"out": events.both_ways()}
@@ -135,18 +142,22 @@ def by_direction(events: Events, directed: bool) -> dict[str, Events]:
 def with_history(index: PairIndex, events: Events, clock: Clock) -> PairIndex:
     """With all matrices of this module, from a whole log."""
     matrices: dict[str, Patched] = {}
-    for direction, own in by_direction(events, index.directed).items():
-        steps = _steps(own := _in_order(own))
-        pairs, activity = _by_pair(index.size, own.src, own.dst, _columns(own, steps, clock))
-        matrices |= {f"{direction}.{name}": Sparse.of(rows) for name, rows in pairs.items()}
-        matrices[f"{direction}.activity"] = activity
+    unordered = by_direction(events, index.directed)
+    for direction in directions(index):
+        steps = _steps(own := _in_order(unordered.pop(direction))).astype(np.float32)
         if direction == "out":
-            is_recent = own.ticks >= clock.now - FOLLOWING_EVENTS
-            early, late, weights = _transitions(own.src, own.dst, steps, is_recent)
-            follows = Rows.of_entries(index.size, early, late, weights)
+            is_counted = (own.ticks >= clock.now - FOLLOWING_EVENTS) & _acts(
+                index, np.arange(index.size)
+            )[own.src]
+            follows = Rows.of_entries(
+                index.size, *_transitions(own.src, own.dst, steps, is_counted)
+            )
             matrices["follows"], matrices["precedes"] = map(
                 Sparse.of, (follows, follows.transposed())
             )
+        pairs, activity = _by_pair(index.size, own.src, own.dst, _columns(own, steps, clock))
+        matrices |= {f"{direction}.{name}": Sparse.of(rows) for name, rows in pairs.items()}
+        matrices[f"{direction}.activity"] = activity
     return _at(index.having(matrices), clock)
 
 
@@ -182,7 +193,8 @@ def _with_transitions(
     is_new = np.arange(len(latest.indices) + len(rows)) >= len(latest.indices)
     rows, dst = np.append(latest.owners(), rows), np.append(latest.indices, dst)
     order = np.lexsort((steps := np.append(latest.weights, steps), rows))
-    early, late, weights = _transitions(rows[order], dst[order], steps[order], is_new[order])
+    is_counted = is_new & _acts(index, nodes)[rows]
+    early, late, weights = _transitions(rows[order], dst[order], steps[order], is_counted[order])
     follows = index.sparse["follows"].added(early, late, weights)
     return index.having(
         {"follows": follows, "precedes": index.sparse["precedes"].added(late, early, weights)}

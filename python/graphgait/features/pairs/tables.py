@@ -10,7 +10,7 @@ import numpy as np
 
 from graphgait._core import checks
 from graphgait._core.checks import Array, Matrix
-from graphgait.features.pairs.graphs import as_ends, as_keys
+from graphgait.features.pairs.graphs import as_keys
 from graphgait.graph import Graph
 from graphgait.storage.records import Record
 
@@ -44,10 +44,14 @@ class Rows(Record, tag="rows"):
     @classmethod
     def of_entries(cls, height: int, rows: Array, columns: Array, values: Array | None) -> Rows:
         """From entries in any order. Repeated ones become one, and their values add up."""
-        keys, places = np.unique(as_keys(rows, columns), return_inverse=True)
-        sums = None if values is None else np.bincount(places, values).astype(values.dtype)
-        rows, columns = as_ends(keys)
-        return cls.of_lengths(np.bincount(rows, minlength=height), columns, sums)
+        from scipy.sparse import coo_array
+
+        data = np.ones(len(rows), bool) if values is None else values
+        summed = coo_array(
+            (data, (rows, columns)), (height, int(columns.max(initial=0)) + 1)
+        ).tocsr()
+        ends = summed.indptr.astype(np.int64), summed.indices.astype(np.int32, copy=False)
+        return cls(*ends, None if values is None else summed.data)
 
     @classmethod
     def concatenate(cls, pieces: Sequence[Rows]) -> Rows:
