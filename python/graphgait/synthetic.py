@@ -5,6 +5,7 @@ import numpy as np
 from graphgait._core import checks
 from graphgait._core.checks import Array
 from graphgait._core.nodes import Nodes
+from graphgait.data.table import Categories
 from graphgait.graph import Graph
 from graphgait.graph.edge_table import EdgeTable
 from graphgait.graph.graph import from_edge_table
@@ -131,3 +132,30 @@ def sales_log(users: int, items: int, events: int, seed: int | None = 0) -> Grap
     bought = np.choose(kinds, [favourites[buyers], starts[buyers] + earlier, fashion]) % items
     nodes = Nodes.by_type({"left": np.arange(users), "right": np.arange(items)})
     return from_edge_table(EdgeTable(nodes, buyers, users + bought, times=times))
+
+
+def knowledge_graph(nodes: int, triples: int, relations: int, seed: int | None = 0) -> Graph:
+    """A graph with three types of node and many relations, in which paths predict relations.
+
+    Each node has a hidden place on a ring. Each relation joins two types, and leads a few places
+    from a node's own plus a distance of its own. A fifth of the ends are popular nodes instead.
+
+    Args:
+        nodes, triples, relations: About how many of each.
+        seed: None takes fresh entropy.
+
+    Example:
+        >>> g = gg.synthetic.knowledge_graph(30, 100, 2)
+        >>> g.node_types, g.relations
+        (('drug', 'gene', 'disease'), ('r0', 'r1'))
+    """
+    size, count = checks.count("nodes", nodes, 3) // 3, checks.count("triples", triples)
+    rng, names = np.random.default_rng(seed), range(checks.count("relations", relations))
+    kinds, places = rng.integers(relations, size=count), rng.integers(size, size=count)
+    ends = places + 7 * (np.arange(relations) // 3 % 5)[kinds] + rng.integers(-3, 4, count)
+    ends = np.where(rng.random(count) < 0.2, size * rng.random(count) ** 4, ends % size)
+    shuffled = np.array([type * size + rng.permutation(size) for type in range(3)])
+    src, dst = shuffled[kinds % 3, places], shuffled[(kinds + 1) % 3, ends.astype(np.int64)]
+    every = Nodes.by_type(dict.fromkeys(("drug", "gene", "disease"), np.arange(size)))
+    column = Categories("relation", kinds, [f"r{name}" for name in names])
+    return from_edge_table(EdgeTable(every, src, dst, directed=True, relations=column))

@@ -14,6 +14,7 @@ class Scores:
         protocol: The splits and the probe, in words.
         runs: For each metric, its value in each run.
         baselines: The scores of simple methods on the same splits, by name.
+        groups: The scores of parts of the test, such as each relation, by name.
 
     Example:
         >>> print(gg.evaluation.Scores("by hand", {"accuracy": [0.7, 0.9]}))
@@ -24,6 +25,7 @@ class Scores:
     protocol: str
     runs: dict[str, list[float]]
     baselines: dict[str, Scores] = field(default_factory=dict)
+    groups: dict[str, Scores] = field(default_factory=dict)
 
     def mean(self, metric: str) -> float:
         """The mean over the runs.
@@ -56,10 +58,15 @@ class Scores:
         return f"{self.mean(metric):.4f}{spread}"
 
     def __str__(self) -> str:
-        columns = [[f"{name}:" for name in self.runs], list(map(self._shown, self.runs))]
+        rows = [(name, self, name) for name in self.runs]
+        rows += [(f"{rows[0][0]} of {name}", own, rows[0][0]) for name, own in self.groups.items()]
+        columns = [[f"{title}:" for title, *_ in rows], [own._shown(m) for _, own, m in rows]]
         if self.baselines:
             columns = [["", *columns[0]], ["model", *columns[1]]]
-            columns += [[name, *map(b._shown, self.runs)] for name, b in self.baselines.items()]
+            columns += [
+                [name, *(own.baselines[name]._shown(metric) for _, own, metric in rows)]
+                for name in self.baselines
+            ]
             columns = [
                 [cell.ljust(max(map(len, cells)) + 1) for cell in cells] for cells in columns
             ]

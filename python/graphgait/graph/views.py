@@ -1,5 +1,6 @@
 """The rows of an edge table that make up a view: one relation, one direction, or the past."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -11,15 +12,14 @@ from graphgait._core.messages import listing
 from graphgait.graph.edge_table import EdgeTable
 
 
-def _of_relation(edges: EdgeTable, relation: str) -> tuple[Array, bool]:
-    """Whether each row has the relation, and whether a `~` asks for its reverse."""
-    names = [] if edges.relations is None else list(edges.relations.levels)
+def find_relation(names: Sequence[str], relation: str) -> tuple[int, bool]:
+    """Its place among the names, and whether a `~` asks for its reverse."""
     is_reverse = relation not in names and relation.startswith("~")
-    if edges.relations is None or relation[is_reverse:] not in names:
+    if relation[is_reverse:] not in names:
         raise ValueError(
             f"{relation!r} is no relation of this graph, which has {listing(names) or 'none'}"
         )
-    return edges.relations.codes == names.index(relation[is_reverse:]), is_reverse
+    return names.index(relation[is_reverse:]), is_reverse
 
 
 def _in_the_unit_of(times: Array, name: str, value: Any, kind: Any) -> Any:
@@ -43,8 +43,12 @@ def selected(
     """The plain edges of `Graph.view`."""
     is_kept, weights, times = np.ones(len(edges), bool), edges.weights, edges.times
     if relation is not None:
-        is_kept, is_reverse = _of_relation(edges, str(relation))
-        reverse ^= is_reverse
+        column = edges.relations
+        place, is_reverse = find_relation(
+            [] if column is None else list(column.levels), str(relation)
+        )
+        assert column is not None
+        is_kept, reverse = column.codes == place, reverse ^ is_reverse
     if before is not None or half_life is not None:
         if times is None:
             raise ValueError("this graph has no times; name their column with time=")

@@ -27,6 +27,12 @@ class Budget(Record, tag="budget"):
 EXACT = Budget(2**62, 2**62)
 
 
+class Parameter(NamedTuple):
+    """A whole number among a vector's operands, which the matrices give by this name."""
+
+    name: str
+
+
 class Links(NamedTuple):
     """A sparse matrix, by its name."""
 
@@ -39,7 +45,7 @@ class Links(NamedTuple):
         """The source's row."""
         return Vector("row", (self,))
 
-    def fixed(self, number: int) -> Vector:
+    def fixed(self, number: int | Parameter) -> Vector:
         """The row with this number, whatever the source."""
         return Vector("fixed", (self, number))
 

@@ -30,6 +30,18 @@ def is_among(keys: Array, ascending: Array) -> Array:
     return ascending.take(ascending.searchsorted(keys), mode="clip") == keys
 
 
+def stable_order(values: Array) -> Array:
+    """A stable `argsort` of 32-bit whole numbers. Sorting keys is several times as fast."""
+    return as_ends(np.sort(as_keys(values, np.arange(len(values)))))[1]
+
+
+def run_starts(*columns: Array) -> Array:
+    """Whether each row differs from the one before it."""
+    starts = np.ones(len(columns[0]), bool)
+    starts[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
+    return starts
+
+
 def for_links(g: Graph) -> Graph:
     """The graph whose links are predicted. In a bipartite graph, direction says nothing."""
     return g if g.num_left is None else g.to_undirected()

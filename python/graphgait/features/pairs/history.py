@@ -20,7 +20,7 @@ import numpy as np
 from graphgait._core.checks import Array
 from graphgait.features.pairs.clock import Clock
 from graphgait.features.pairs.formulas import Links
-from graphgait.features.pairs.graphs import as_ends, as_keys
+from graphgait.features.pairs.graphs import as_ends, as_keys, run_starts, stable_order
 from graphgait.features.pairs.index import PairIndex, as_dense
 from graphgait.features.pairs.programs import rows_of
 from graphgait.features.pairs.tables import Dense, Patched, Rows, Sparse
@@ -62,25 +62,17 @@ def directions(index: PairIndex) -> list[str]:
     return ["out", "in"] if index.directed else ["out"]
 
 
-def _run_starts(*columns: Array) -> Array:
-    """Whether each row differs from the one before it."""
-    starts = np.ones(len(columns[0]), bool)
-    starts[1:] = np.any([column[1:] != column[:-1] for column in columns], axis=0)
-    return starts
-
-
 def _steps(events: Events) -> Array:
     """From 1 for each source. The events are by source and then by time."""
-    steps = _run_starts(events.src, events.ticks).cumsum()
-    return steps + 1 - np.maximum.accumulate(np.where(_run_starts(events.src), steps, 0))
+    steps = run_starts(events.src, events.ticks).cumsum()
+    return steps + 1 - np.maximum.accumulate(np.where(run_starts(events.src), steps, 0))
 
 
 def _in_order(events: Events) -> Events:
     """By source and time. Ties go by a hash of the target, so the rows' order does not count."""
     scrambled = events.dst.astype(np.uint32) * np.uint32(0x9E3779B1)
     order = np.argsort(events.ticks.astype(np.int64) << 32 | scrambled)
-    by_source = np.sort(as_keys(events.src[order], np.arange(len(order))))  # quicker than argsort
-    return events.take(order[as_ends(by_source)[1]])
+    return events.take(order[stable_order(events.src[order])])
 
 
 def _columns(events: Events, steps: Array, clock: Clock) -> dict[str, Array]:
@@ -102,7 +94,7 @@ def _by_pair(
     """A matrix for each column, and each row's activity."""
     keys = as_keys(rows, targets)
     order = np.argsort(keys, kind="stable")
-    (starts,) = np.nonzero(_run_starts(keys := keys[order]))
+    (starts,) = np.nonzero(run_starts(keys := keys[order]))
     rows, targets = as_ends(keys[starts])
     pattern = Rows.of_lengths(np.bincount(rows, minlength=height), targets, None)
     matrices, activity = {}, {"partners": pattern.lengths.astype(np.float32)}

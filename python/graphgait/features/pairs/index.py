@@ -78,6 +78,8 @@ class PairIndex(Matrices, tag="link_index"):
     two_step_width: int = 0
     #: Only if it holds the `history` of a log.
     clock: Clock | None = None
+    #: Their names, if it holds the `triples` of a typed graph.
+    relations: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         needed = ["arcs", *(f"{role}.links" for role in self.roles)]

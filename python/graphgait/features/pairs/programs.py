@@ -1,7 +1,7 @@
 """Formulas in the form that the kernel takes, and the calls that evaluate them on matrices."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +10,7 @@ from graphgait import _native
 from graphgait._core import checks, progress, threads
 from graphgait._core.checks import Array
 from graphgait.features.named import NamedColumns
-from graphgait.features.pairs.formulas import Links, Signal, Step, Vector
+from graphgait.features.pairs.formulas import Links, Parameter, Signal, Step, Vector
 from graphgait.features.pairs.tables import NO_NODES, Dense, Rows, Sparse
 from graphgait.storage.records import Record
 
@@ -25,6 +25,8 @@ class Matrices(Record):
     dense: Mapping[str, Dense]
     #: More than any node, and than any column of a sparse matrix.
     columns: int
+    #: The values of the formulas' `Parameter`s.
+    parameters: Mapping[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,15 @@ class Program:
         """The kernel's first argument."""
         sparse = [data.sparse[name].native(with_values) for name, with_values in self.sparse]
         dense = [data.dense[name].native() for name in self.dense]
-        return sparse, dense, data.columns, self.vectors.steps
+        steps = [
+            (
+                kind,
+                [data.parameters[n.name] if isinstance(n, Parameter) else n for n in numbers],
+                floats,
+            )
+            for kind, numbers, floats in (self.vectors.steps if data.parameters else ())
+        ]
+        return sparse, dense, data.columns, steps or self.vectors.steps
 
 
 class Listing:
@@ -71,7 +81,7 @@ class Listing:
     def __init__(self, program: Program) -> None:
         self.program = program
         self.numbers: dict[Step, int] = {}
-        self.steps: list[tuple[str, list[int], Array | None]] = []
+        self.steps: list[tuple[str, list[Any], Array | None]] = []
 
     def add(self, step: Step) -> int:
         """The step's number."""
@@ -82,7 +92,7 @@ class Listing:
             self.steps.append((step.kind, operands, floats))
         return self.numbers[step]
 
-    def number_of(self, operand: Any) -> int:
+    def number_of(self, operand: Any) -> int | Parameter:
         """An operand as the kernel knows it."""
         program = self.program
         if isinstance(operand, Step):
@@ -91,7 +101,7 @@ class Listing:
             return program.sparse.setdefault(operand, len(program.sparse))
         if isinstance(operand, str):
             return program.dense.setdefault(operand, len(program.dense))
-        return int(operand)
+        return operand if isinstance(operand, Parameter) else int(operand)
 
 
 class PairProgram(Program):

@@ -20,10 +20,11 @@ from graphgait.features.pairs.graphs import as_ends, as_keys, is_among
 from graphgait.features.pairs.history import Events, with_history
 from graphgait.features.pairs.index import PairIndex
 from graphgait.features.pairs.programs import evaluated
+from graphgait.features.pairs.triples import Triples, with_relations
 from graphgait.features.preparation import Preparation, is_informative
 from graphgait.graph import Graph
 from graphgait.graph.edge_table import EdgeTable, ticks_of
-from graphgait.tasks.links import next_event, training
+from graphgait.tasks.links import next_event, relation_training, training
 from graphgait.tasks.links.learned import Learned, breadth_for
 from graphgait.tasks.links.ranker import Ranker
 from graphgait.tasks.links.training import EXAMPLES, Examples
@@ -48,6 +49,9 @@ class Log(NamedTuple):
     clock: Clock
     #: Makes the events' `values`.
     preparation: Preparation | None
+    #: The events again, if they have relations to learn; and those relations' names.
+    triples: Triples | None = None
+    relations: tuple[str, ...] = ()
 
     def cuts(self) -> list[tuple[int, int]]:
         """The first tick of each window and the first after it, latest first."""
@@ -70,7 +74,12 @@ class Log(NamedTuple):
         g, events, clock = self.graph, self.events, self.clock
         if now is not None:
             g, events, clock = self.before(now), events.take(events.ticks < now), clock.at(now)
-        return with_history(fit_index(g, content, g.num_nodes, rng), events, clock)
+        index = with_history(fit_index(g, content, g.num_nodes, rng), events, clock)
+        if self.triples is None:
+            return index
+        return with_relations(
+            index, self.triples.take(self.events.ticks < clock.now), self.relations
+        )
 
 
 def _are_positions(rows: EdgeTable, times: Array) -> bool:
@@ -102,7 +111,8 @@ def log_of(g: Graph, rng: np.random.Generator) -> Log | None:
     if rows.features is not None and is_informative(rows.features):
         preparation = Preparation.fit(rows.features, EDGE_COLUMNS, rng)
     events = Events(rows.src, rows.dst, ticks, edge_values(rows, preparation))
-    return Log(g.view(), events, rows.weights, clock, preparation)
+    triples = Triples.of(rows, g.relations, ticks) if g.relations else None
+    return Log(g.view(), events, rows.weights, clock, preparation, triples, g.relations)
 
 
 def next_pairs(log: Log, start: int, stop: int) -> Array:
@@ -128,8 +138,8 @@ def _repeats(
 
 def _examples(
     log: Log, content: Content | None, cut: tuple[int, int], share: float, rng: np.random.Generator
-) -> tuple[Examples, Examples]:
-    """Those of new pairs, and of repeats. This cut gives about a `share` of all."""
+) -> tuple[Examples, Examples, list[Examples]]:
+    """Those of new pairs, of repeats, and of any relations. This cut gives about a `share` of all."""
     index, future = log.fit_index(content, rng, cut[0]), next_pairs(log, *cut)
     known, num_left = index.sparse["arcs"].base.keys(), log.graph.num_left
     new = future[~is_among(future, known) & np.not_equal(*as_ends(future))]
@@ -146,17 +156,24 @@ def _examples(
         index, nodes, new, np.sort(np.append(known, new), kind="stable"), POPULAR, rng
     )
     most = int(share * REPEAT_EXAMPLES)
-    return of_new, _repeats(index, sampled(future, most), future, most, rng)
+    of_repeats, typed = _repeats(index, sampled(future, most), future, most, rng), []
+    if log.triples is not None and relation_training.is_needed(log.graph, log.relations):
+        window = log.triples.take((cut[0] <= log.events.ticks) & (log.events.ticks < cut[1]))
+        typed = relation_training.examples_for(index, window, share * EXAMPLES, rng)
+    return of_new, of_repeats, typed
 
 
-def learn(log: Log, content: Content | None, rng: np.random.Generator) -> Learned:
-    """Trains on as many cuts as it takes to find enough new pairs."""
+def learn(
+    log: Log, content: Content | None, rng: np.random.Generator
+) -> tuple[Learned, list[Examples]]:
+    """Trains on as many cuts as it takes to find enough new pairs. Also gives the examples of any
+    relations."""
     cuts, whole = log.cuts(), log.graph
     num_new = len(whole.indices) - len(log.before(cuts[0][0]).indices)
     cuts = cuts[: max(EXAMPLES // (num_new // (2 if log.graph.num_left else 1) + 1), 1)]
     jobs = list(zip(cuts, rng.spawn(len(cuts)), strict=True))
     pieces = threads.each(lambda job: _examples(log, content, job[0], 1 / len(jobs), job[1]), jobs)
-    of_new, of_repeats = (training.joined(own) for own in zip(*pieces, strict=True))
+    of_new, of_repeats = (training.joined([own[i] for own in pieces]) for i in (0, 1))
 
     features, _, is_edge, offset = of_repeats
     of_ranker, of_repeat, of_next = rng.spawn(3)
@@ -166,4 +183,5 @@ def learn(log: Log, content: Content | None, rng: np.random.Generator) -> Learne
         lambda: Ranker.fit(features, is_edge, offset, training.UNITS, of_repeat),
     ]
     (ranker, screen), at_once, repeats = threads.each(lambda fit: fit(), fits)
-    return Learned(ranker, screen, breadth_for(whole, POPULAR), repeats, at_once)
+    learned = Learned(ranker, screen, breadth_for(whole, POPULAR), repeats, at_once)
+    return learned, [examples for own in pieces for examples in own[2]]

@@ -13,23 +13,29 @@ from graphgait._core.messages import listing, warn
 from graphgait._core.nodes import Nodes
 from graphgait.data.frames import Frame
 from graphgait.data.rows import Request
+from graphgait.features.pairs.graphs import is_among
 from graphgait.graph import Graph
 from graphgait.graph.foreign import as_frame, id_column
+from graphgait.tasks.links import questions
 from graphgait.tasks.links.state import LinkState
+
+EndTypes = tuple[str | None, ...]
 
 
 class Model(Protocol):
     """The methods of `LinkPredictor` that take and give node numbers."""
 
     def recommend(
-        self, k: int, nodes: Any, *, among: Any, exclude: Any, repeats: bool
+        self, k: int, nodes: Any, *, relation: Any, among: Any, exclude: Any, repeats: bool
     ) -> tuple[Array, Array]: ...
 
     def similar(self, k: int, nodes: Any, *, among: Any, exclude: Any) -> tuple[Array, Array]: ...
 
     def recommend_for(
-        self, neighbours: Any, k: int, *, among: Any, repeats: bool
+        self, neighbours: Any, k: int, *, relation: Any, among: Any, repeats: bool
     ) -> tuple[Array, Array]: ...
+
+    def sources(self, relation: Any) -> Array: ...
 
 
 class Question(NamedTuple):
@@ -43,6 +49,7 @@ class Question(NamedTuple):
     basket: Any = None
     similar: bool = False
     repeats: bool = False
+    relation: str | None = None
 
 
 class Answers(NamedTuple):
@@ -114,22 +121,28 @@ def _end_ids(frame: Any) -> list[Array]:
     return [ids[own] for own in places]
 
 
-def _end_types(state: LinkState) -> tuple[str | None, ...]:
-    return state.nodes.types if state.index.bipartite else (None, None)
+def end_types(model: Model, state: LinkState, relation: str | None) -> EndTypes:
+    """Those of a pair's two ends, where only one type can stand there."""
+    if relation is None or state.nodes.codes is None or state.index.bipartite:
+        return state.nodes.types if state.index.bipartite else (None, None)
+    code, names = questions.code(state, relation), state.index.relations
+    ends = ("~" * (own & 1) + names[own // 2] for own in (code, code ^ 1))
+    found = (np.unique(state.nodes.codes[model.sources(own)]) for own in ends)
+    return tuple(state.nodes.types[own[0]] if len(own) == 1 else None for own in found)
 
 
-def pairs(state: LinkState, frame: Any) -> Array:
+def pairs(state: LinkState, frame: Any, types: EndTypes) -> Array:
     """The node numbers of a frame's first two columns."""
-    ends = zip(_end_ids(frame), _end_types(state), strict=True)
+    ends = zip(_end_ids(frame), types, strict=True)
     return np.column_stack([state.nodes.numbers(ids, type) for ids, type in ends])
 
 
-def _excluded(state: LinkState, given: Any) -> Graph | None:
+def _excluded(state: LinkState, given: Any, types: EndTypes) -> Graph | None:
     """Pairs with an id that is no node exclude nothing."""
     if given is None:
         return None
     if checks.is_frame(given):
-        ends = zip(_end_ids(given), _end_types(state), strict=True)
+        ends = zip(_end_ids(given), types, strict=True)
         src, dst = (_found(state, ids, type) for ids, type in ends)
     elif isinstance(given, Graph):
         numbers = state.nodes.find(given.nodes)
@@ -146,12 +159,24 @@ def _excluded(state: LinkState, given: Any) -> Graph | None:
     )
 
 
+def _starts_right(model: Model, state: LinkState, relation: str) -> bool:
+    return not is_among(model.sources(relation), sources(state)).any()
+
+
 def answer(model: Model, state: LinkState, question: Question) -> Answers:
     """The best answers of each node that is asked, best first."""
-    k, ids, type, among, exclude, basket, similar, repeats = question
+    k, ids, type, among, exclude, basket, similar, repeats, relation = question
     nodes, has_sides = state.nodes, state.index.bipartite
     k, answer_type = min(checks.count("k", k), len(nodes)), None
-    if has_sides:
+    types = end_types(model, state, relation)
+    if relation is not None:
+        if similar:
+            raise ValueError("similar nodes are alike by all relations, so name none")
+        first, answer_type = types[
+            :: -1 if has_sides and _starts_right(model, state, relation) else 1
+        ]
+        type = type or (first if basket is None else answer_type)
+    elif has_sides:
         is_one_side = similar or basket is not None
         side = int(is_one_side) if type is None else nodes.code_of(type)
         if type is None and ids is not None:  # an id may name its side, as `right:7` does
@@ -165,14 +190,23 @@ def answer(model: Model, state: LinkState, question: Question) -> Answers:
                 "a basket belongs to no node, so it goes with no ids, exclude or similar"
             )
         found, scores = model.recommend_for(
-            _known(state, "the basket", basket, type), k, among=among, repeats=repeats
+            _known(state, "the basket", basket, type),
+            k,
+            relation=relation,
+            among=among,
+            repeats=repeats,
         )
         return Answers(
             nodes, {answer_type or "target": found[found >= 0]}, scores[found >= 0], has_sides
         )
-    asked = sources(state, type) if ids is None else nodes.numbers(_as_ids(ids), type)
-    ask = model.similar if similar else partial(model.recommend, repeats=repeats)
-    found, scores = ask(k, asked, among=among, exclude=_excluded(state, exclude))
+    if ids is not None:
+        asked = nodes.numbers(_as_ids(ids), type)
+    else:
+        asked = (
+            sources(state, type) if relation is None or question.type else model.sources(relation)
+        )
+    ask = model.similar if similar else partial(model.recommend, relation=relation, repeats=repeats)
+    found, scores = ask(k, asked, among=among, exclude=_excluded(state, exclude, types))
     rows, ranks = np.nonzero(found >= 0)
     ends = np.column_stack([asked[rows], found[rows, ranks]])
     columns = {"id": ends[:, 0], "similar": ends[:, 1]} if similar else pair_columns(state, ends)

@@ -8,16 +8,17 @@ import numpy as np
 
 from graphgait._core import checks
 from graphgait._core.checks import Array
-from graphgait._core.messages import warn
+from graphgait._core.messages import InputError, Option, listing, warn
 from graphgait._core.nodes import Nodes, as_nodes
 from graphgait.data import joining, leaks, node_rows
-from graphgait.data.table import Table, with_ids
+from graphgait.data.table import Categories, Table, with_ids
 from graphgait.features.pairs import updates
 from graphgait.features.pairs.history import Events, with_events
 from graphgait.features.pairs.index import PairIndex
+from graphgait.features.pairs.triples import Triples, with_triples
 from graphgait.features.pairs.updates import Arcs
 from graphgait.graph import Graph, as_graph
-from graphgait.graph.edge_table import timed
+from graphgait.graph.edge_table import EdgeTable, timed
 from graphgait.graph.graph import with_direction
 from graphgait.tasks.links.forecasting import edge_values
 from graphgait.tasks.links.search import Numbering
@@ -102,8 +103,25 @@ def _slots(state: LinkState, nodes: Nodes) -> Array:
     return state.numbering.to_slots(state.nodes.find(nodes))
 
 
-def _with_events(state: LinkState, index: PairIndex, g: Graph, slots: Array) -> PairIndex:
-    """With the rows of `g`, whose nodes have these slots."""
+def _triples(index: PairIndex, g: Graph, slots: Array, ticks: Array | None) -> Triples:
+    """The rows of `g`, whose nodes have these slots."""
+    rows, names = g.edge_table or EdgeTable(g.nodes, *g.arcs()), index.relations
+    if unknown := [name for name in g.relations if name not in names]:
+        raise ValueError(f"the fitted graph has no relation {listing(unknown, 3)}; fit again")
+    if rows.relations is None:
+        if len(names) > 1:
+            raise InputError(
+                "the new rows have no relations; name their column with ", Option("relation")
+            )
+        rows = rows.from_left(g.num_left)
+        rows = replace(rows, relations=Categories("relation", np.zeros(len(rows), int), names))
+    return Triples.of(rows.renumbered(g.nodes, slots), names, ticks)
+
+
+def _with_events(
+    state: LinkState, index: PairIndex, g: Graph, slots: Array
+) -> tuple[PairIndex, Array]:
+    """With the rows of `g`, whose nodes have these slots; and their ticks."""
     assert index.clock is not None
     rows = timed(g.edge_table)
     assert rows.times is not None
@@ -111,7 +129,7 @@ def _with_events(state: LinkState, index: PairIndex, g: Graph, slots: Array) -> 
         warn("the new rows lack the edge features of the fit, and count as average")
     clock, ticks = index.clock.advanced(rows.times)
     values = edge_values(rows, state.edge_preparation)
-    return with_events(index, Events(slots[rows.src], slots[rows.dst], ticks, values), clock)
+    return with_events(index, Events(slots[rows.src], slots[rows.dst], ticks, values), clock), ticks
 
 
 def grown(state: LinkState, rows: Any, x: Any, options: Mapping[str, Any]) -> LinkState:
@@ -133,19 +151,31 @@ def grown(state: LinkState, rows: Any, x: Any, options: Mapping[str, Any]) -> Li
             np.ones(len(g.indices)) if g.weights is None else g.weights,
         )
         index = updates.with_arcs(index, Arcs(slots[g.arcs()[0]], slots[g.indices], weights))
-        index = index if index.clock is None else _with_events(state, index, g, slots)
+        index, ticks = (
+            (index, None) if index.clock is None else _with_events(state, index, g, slots)
+        )
+        if index.relations:
+            index = with_triples(index, _triples(index, g, slots, ticks))
+        elif g.relations:
+            warn("the model was fitted without relations, so those of the new rows are ignored")
     return replace(state, index=updates.tidied(index))
 
 
-def with_basket(state: LinkState, basket: Array, is_right: bool) -> PairIndex:
-    """The index with one more node, on the given side, that links to these slots."""
+def with_basket(state: LinkState, basket: Array, is_right: bool, code: int | None) -> PairIndex:
+    """The index with one more node, on the given side, that links to these slots; by the relation
+    with this code, if there is one."""
     index, node = with_blank_nodes(state, np.array([is_right])), state.index.size
+    is_reverse = index.directed and code is not None and code % 2 == 1
     targets, counts = np.unique(basket, return_counts=True)
     weights = counts * index.units["sender" if index.directed else "plain"]
-    index = updates.with_arcs(index, Arcs(np.full(len(targets), node), targets, weights), only=node)
-    if index.clock is None:
+    arcs = Arcs(np.full(len(targets), node), targets, weights)
+    index = updates.with_arcs(index, arcs.reversed() if is_reverse else arcs, only=node)
+    own, ticks = np.full(len(basket), node), None
+    if index.clock is not None:
+        width = state.edge_preparation.width if state.edge_preparation else 0
+        ticks = index.clock.of_basket(len(basket))
+        events = Events(own, basket, ticks, np.zeros((len(basket), width)))
+        index = with_events(index, events.reversed() if is_reverse else events, index.clock, node)
+    if code is None:
         return index
-    width, count = state.edge_preparation.width if state.edge_preparation else 0, len(basket)
-    ticks = index.clock.of_basket(count)
-    events = Events(np.full(count, node), basket, ticks, np.zeros((count, width)))
-    return with_events(index, events, index.clock, only=node)
+    return with_triples(index, Triples(own, np.full(len(own), code), basket, ticks), only=node)

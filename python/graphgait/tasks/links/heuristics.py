@@ -4,12 +4,15 @@ from graphgait.features.pairs.features import REVERSED_ARCS, counted, unweighted
 from graphgait.features.pairs.formulas import EXACT, Signal
 from graphgait.features.pairs.graphs import undirected_graphs
 from graphgait.features.pairs.index import COUNTS, PairIndex
+from graphgait.features.pairs.relation_features import POPULARITY
 from graphgait.graph import Graph
 from graphgait.graph.adjacency import Weighting
 from graphgait.tasks.links.search import NARROW, IndexScorer, Ranking
 
 HEURISTICS = ("common_neighbours", *COUNTS, "popularity", "reciprocity")
 METHODS = ("learned", *HEURISTICS)
+#: What `popularity` is for one relation.
+COMMONEST_ENDS = Ranking(POPULARITY, POPULARITY, [], NARROW, excludes_links=False)
 
 
 def _at_least_half(degree: Signal) -> Signal:

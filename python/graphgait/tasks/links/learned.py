@@ -1,17 +1,19 @@
 """What a link model has learned, and the formulas that apply it to an index."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from graphgait.features.pairs import features, time_features
+from graphgait.features.pairs import features, relation_features, time_features
 from graphgait.features.pairs.features import Signals
 from graphgait.features.pairs.formulas import Signal, Vector
 from graphgait.features.pairs.index import PairIndex, affordable
 from graphgait.features.pairs.programs import Patience
+from graphgait.features.pairs.rules import Rules
 from graphgait.features.pairs.time_features import HISTORY
 from graphgait.graph import Graph
 from graphgait.storage.records import Record
 from graphgait.tasks.links.ranker import Ranker
+from graphgait.tasks.links.relation_search import POPULAR
 from graphgait.tasks.links.search import NARROW, Breadth, Ranking
 
 #: Up to this many nodes, every pair is scored.
@@ -23,6 +25,16 @@ def ranker_inputs(index: PairIndex) -> Signals:
     return features.pair_features(index) | (
         time_features.new_pair_features(index) if index.clock else {}
     )
+
+
+def untyped_inputs(index: PairIndex) -> Signals:
+    """Those that a relation's ranker reads beside the relation's own."""
+    return ranker_inputs(index) | (time_features.repeat_features(index) if index.clock else {})
+
+
+def typed_inputs(index: PairIndex) -> Signals:
+    """All features of a pair for one relation."""
+    return untyped_inputs(index) | relation_features.relation_features(index)
 
 
 def next_event_inputs(index: PairIndex) -> Signals:
@@ -57,6 +69,25 @@ def breadth_for(g: Graph, popular: int = 16) -> Breadth:
 
 
 @dataclass(frozen=True, eq=False)
+class ByRelation(Record, tag="learned_relations"):
+    """One ranker and one screen for all relations, and each relation's rules."""
+
+    ranker: Ranker
+    screen: Ranker
+    rules: Rules
+
+    def ranking(self, index: PairIndex, breadth: Breadth) -> Ranking:
+        """The formulas of any relation."""
+        return Ranking(
+            self.ranker.signal(typed_inputs(index)),
+            self.screen.signal(relation_features.screen_features(index)),
+            list(relation_features.proposers(index).values()),
+            replace(breadth, popular=max(breadth.popular, POPULAR)),
+            excludes_links=False,
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Learned(Record, tag="learned_links"):
     """It stays the same as the graph grows."""
 
@@ -68,6 +99,7 @@ class Learned(Record, tag="learned_links"):
     repeats: Ranker | None = None
     #: In a log, the ranker of a source's very next event.
     next_event: Ranker | None = None
+    by_relation: ByRelation | None = None
 
     def ranking(self, index: PairIndex) -> Ranking:
         """Its formulas."""

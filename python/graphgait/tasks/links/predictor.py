@@ -16,12 +16,13 @@ from graphgait.tasks.links import frames, growth, questions
 from graphgait.tasks.links import retired as retired  # its records must be known to a load
 from graphgait.tasks.links.heuristics import METHODS
 from graphgait.tasks.links.reasons import reasons
-from graphgait.tasks.links.search import IndexScorer
+from graphgait.tasks.links.relation_search import Ends, RelationScorer
+from graphgait.tasks.links.search import IndexScorer, Ranking
 from graphgait.tasks.links.similarity import similarity
 from graphgait.tasks.links.state import LinkState, StoredLinks, fit_state
 
 #: What is made from the state when it is first needed. Neither a file nor a pickle holds it.
-_DERIVED = ("graph_", "_scorer", "_similarity")
+_DERIVED = ("graph_", "_scorer", "_similarity", "_ends", "_relation_ranking")
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -29,7 +30,8 @@ class LinkPredictor(Estimator):
     """Ranks the links that a graph lacks, with or without features and nothing to tune.
 
     It hides some edges, and learns which pair features find them again. On a graph with
-    times it learns from the past to predict what came next. See docs/links.md and docs/logs.md.
+    times it learns from the past to predict what came next. On one with relations it predicts
+    any one of them. See docs/links.md, docs/logs.md and docs/relations.md.
 
     Args:
         method: "learned"; or a heuristic: "common_neighbours", "adamic_adar",
@@ -102,11 +104,12 @@ class LinkPredictor(Estimator):
         self._answer_with(IndexScorer(state.index, ranking, state.numbering))
         return self
 
-    def score_pairs(self, pairs: Any) -> Array:
+    def score_pairs(self, pairs: Any, relation: str | None = None) -> Array:
         """A float32 score for each pair; higher is likelier. It says little of an existing edge.
 
         Args:
             pairs: Rows of two node numbers: source and target, or one node of each side.
+            relation: As for `recommend`.
 
         Example:
             >>> g = gg.Graph.from_edges([0, 1, 2], [1, 2, 3])
@@ -114,13 +117,13 @@ class LinkPredictor(Estimator):
             array([1., 0.], dtype=float32)
         """
         fitted, pairs = self._as_fitted(), questions.pairs(self.state_, pairs)
-        return fitted._run(lambda: self._scorer.score_pairs(pairs), blas=False)
+        return fitted._run(lambda: self._scorer_of(relation).score_pairs(pairs), blas=False)
 
     def recommend(
         self,
         k: int = 10,
         nodes: Any = None,
-        *,
+        relation: str | None = None,
         among: Any = None,
         exclude: Any = None,
         repeats: bool = False,
@@ -133,6 +136,8 @@ class LinkPredictor(Estimator):
         Args:
             k: At least 1.
             nodes: Node numbers, by default all. `range(g.num_left)` are a bipartite graph's users.
+            relation: In a typed graph, the one to predict; with a `~` in front, against its
+                direction. By default any link.
             among: The numbers of the only nodes that may be answers, such as the items in stock.
             exclude: Pairs that are no answers: a `Graph`; or a matrix, best sparse, with a row for
                 each node that is asked and a column for each node.
@@ -144,16 +149,23 @@ class LinkPredictor(Estimator):
             >>> model.recommend(1, nodes=[0, 3])[0].tolist()
             [[2], [1]]
         """
-        return self._as_fitted()._best(self._scorer, k, nodes, among, exclude, repeats)
+        return self._as_fitted()._best(self._scorer_of(relation), k, nodes, among, exclude, repeats)
 
     def recommend_for(
-        self, neighbours: Any, k: int = 10, *, among: Any = None, repeats: bool = False
+        self,
+        neighbours: Any,
+        k: int = 10,
+        *,
+        relation: str | None = None,
+        among: Any = None,
+        repeats: bool = False,
     ) -> tuple[Array, Array]:
         """One row of `recommend`, for a basket that belongs to no node. The model stays as it is.
 
         Args:
             neighbours: The numbers of the nodes that it links to, oldest first. In a bipartite
                 graph the answers are of their side, or for an empty basket of the right one.
+            relation: As for `recommend`. The basket's own links are of this relation too.
             k, among, repeats: As for `recommend`.
 
         Example:
@@ -161,7 +173,7 @@ class LinkPredictor(Estimator):
             >>> gg.LinkPredictor(method="adamic_adar").fit(g).recommend_for([0], 1)[0].tolist()
             [1]
         """
-        fitted, state, scorer = self._as_fitted(), self.state_, self._scorer
+        fitted, state, scorer = self._as_fitted(), self.state_, self._scorer_of(relation)
         basket = scorer.to_slots(questions.nodes(state, "neighbours", neighbours))
         k, among = questions.count(k), questions.among(state, among)
         questions.check_repeats(state, repeats)
@@ -171,10 +183,10 @@ class LinkPredictor(Estimator):
         (side,) = sides
 
         def answer() -> tuple[Array, Array]:
-            index = growth.with_basket(state, basket, state.index.bipartite and not side)
-            return scorer.best(
-                index, np.array([state.index.size]), k, side, among, NO_ROWS, repeats
-            )
+            code = None if relation is None else questions.code(state, relation)
+            index = growth.with_basket(state, basket, state.index.bipartite and not side, code)
+            asked = np.array([state.index.size])
+            return scorer.best(index, asked, k, side or code is not None, among, NO_ROWS, repeats)
 
         indices, scores = fitted._run(answer, blas=False)
         return indices[0], scores[0]
@@ -214,7 +226,9 @@ class LinkPredictor(Estimator):
         limits = questions.among(state, among), questions.excluded(state, exclude, nodes)
         return self._run(lambda: scorer.recommend(k, nodes, *limits, repeats), blas=False)
 
-    def top_pairs(self, count: int, nodes: Any = None) -> tuple[Array, Array]:
+    def top_pairs(
+        self, count: int, nodes: Any = None, relation: str | None = None
+    ) -> tuple[Array, Array]:
         """The likeliest new links of the whole graph, best first: rows of two nodes, and scores.
 
         Without direction a pair comes once, with the lower number first.
@@ -222,6 +236,7 @@ class LinkPredictor(Estimator):
         Args:
             count: How many; there are fewer only if the graph lacks fewer.
             nodes: Node numbers. Only pairs with one of these count; if directed, as the source.
+            relation: As for `recommend`.
 
         Example:
             >>> g = gg.Graph.from_edges([0, 1], [1, 2])
@@ -230,11 +245,31 @@ class LinkPredictor(Estimator):
         """
         fitted, count = self._as_fitted(), checks.count("count", count)
         nodes = questions.nodes(
-            self.state_, "nodes", frames.sources(self.state_) if nodes is None else nodes
+            self.state_, "nodes", self.sources(relation) if nodes is None else nodes
         )
-        return fitted._run(lambda: self._scorer.top_pairs(count, nodes), blas=False)
+        return fitted._run(lambda: self._scorer_of(relation).top_pairs(count, nodes), blas=False)
 
-    def explain(self, pairs: Any, count: int = 3, backend: str = "pandas") -> Any:
+    def sources(self, relation: str | None = None) -> Array:
+        """The numbers of the nodes that have answers: all, a bipartite graph's left ones, or those
+        that can start a relation.
+
+        Args:
+            relation: As for `recommend`.
+
+        Example:
+            >>> g = gg.Graph.from_biadjacency(np.ones((2, 3)))
+            >>> gg.LinkPredictor(method="popularity").fit(g).sources().tolist()
+            [0, 1]
+        """
+        state = self._as_fitted().state_
+        if relation is None:
+            return frames.sources(state)
+        (slots,) = np.nonzero(self._ends.can_start(questions.code(state, relation)))
+        return np.sort(state.numbering.to_numbers(slots))
+
+    def explain(
+        self, pairs: Any, count: int = 3, backend: str = "pandas", *, relation: str | None = None
+    ) -> Any:
         """A data frame with the paths and the signals that count most for each pair.
 
         Beside the two ids it has `kind` ("path" or "signal"), `reason` and `weight`. docs/links.md
@@ -245,6 +280,7 @@ class LinkPredictor(Estimator):
                 one from `to_frame`.
             count: The most paths for a pair, and the most signals.
             backend: "pandas", "polars" or "pyarrow".
+            relation: As for `recommend`. The paths then name their relations.
 
         Example:
             >>> g = gg.Graph.from_edges([0, 1], [1, 2], ids=["ann", "bo", "cy"])
@@ -253,9 +289,12 @@ class LinkPredictor(Estimator):
         """
         fitted, state, count = self._as_fitted(), self.state_, checks.count("count", count)
         pairs = questions.pairs(
-            state, frames.pairs(state, pairs) if checks.is_frame(pairs) else pairs
+            state,
+            frames.pairs(state, pairs, frames.end_types(self, state, relation))
+            if checks.is_frame(pairs)
+            else pairs,
         )
-        found = fitted._run(lambda: reasons(state, pairs, count))
+        found = fitted._run(lambda: reasons(state, pairs, count, relation))
         columns = {"kind": found.kind, "reason": found.text, "weight": found.weight}
         return frames.of_pairs(state, pairs[found.pair], columns, backend)
 
@@ -264,6 +303,7 @@ class LinkPredictor(Estimator):
         k: int = 10,
         ids: Any = None,
         *,
+        relation: str | None = None,
         type: str | None = None,
         among: Any = None,
         exclude: Any = None,
@@ -283,7 +323,7 @@ class LinkPredictor(Estimator):
             exclude: Pairs that are no answers: a data frame with two columns of ids, or a `Graph`.
             basket: In place of `ids`, the neighbours for `recommend_for`.
             similar: Whether to ask `similar`, and not `recommend`.
-            repeats: As for `recommend`.
+            relation, repeats: As for `recommend`.
             backend: "pandas", "polars" or "pyarrow".
 
         Example:
@@ -292,7 +332,7 @@ class LinkPredictor(Estimator):
               source target  score
             0    ann     cy    1.0
         """
-        question = frames.Question(k, ids, type, among, exclude, basket, similar, repeats)
+        question = frames.Question(k, ids, type, among, exclude, basket, similar, repeats, relation)
         return frames.answer(self, self._as_fitted().state_, question).frame(backend)
 
     @cached_property
@@ -315,6 +355,27 @@ class LinkPredictor(Estimator):
     def _similarity(self) -> IndexScorer:
         state = self._as_fitted().state_
         return IndexScorer(state.index, similarity(state.index), state.numbering)
+
+    @cached_property
+    def _ends(self) -> Ends:
+        state = self._as_fitted().state_
+        types = state.nodes.codes
+        every = np.arange(state.index.size)
+        return Ends(
+            state.index, None if types is None else types[state.numbering.to_numbers(every)]
+        )
+
+    @cached_property
+    def _relation_ranking(self) -> Ranking:
+        state: LinkState = self.state_
+        return state.relation_ranking()
+
+    def _scorer_of(self, relation: str | None) -> IndexScorer:
+        if relation is None:
+            return self._scorer
+        state = self._as_fitted().state_
+        code, ranking = questions.code(state, relation), self._relation_ranking
+        return RelationScorer(state.index, ranking, state.numbering, self._ends, code, state.rules)
 
     def _answer_with(self, scorer: IndexScorer) -> None:
         for name in _DERIVED:

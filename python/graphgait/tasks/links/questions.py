@@ -10,6 +10,7 @@ from graphgait._core.messages import InputError, Option
 from graphgait.features.pairs.programs import NO_ROWS
 from graphgait.features.pairs.tables import Rows
 from graphgait.graph import Graph
+from graphgait.graph.views import find_relation
 from graphgait.neighbours import excluded_rows
 from graphgait.tasks.links.state import LinkState
 
@@ -17,6 +18,12 @@ from graphgait.tasks.links.state import LinkState
 def count(k: Any) -> int:
     """The number of answers."""
     return checks.count("k", k, most=2**31 - 1)
+
+
+def code(state: LinkState, relation: str) -> int:
+    """A relation's code in the index."""
+    place, is_reverse = find_relation(state.index.relations, str(relation))
+    return 2 * place + is_reverse
 
 
 def check_repeats(state: LinkState, repeats: bool) -> None:

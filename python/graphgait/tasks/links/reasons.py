@@ -1,5 +1,6 @@
 """Why pairs score as they do: the paths between their ends, and the signals that count most."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,14 @@ from graphgait._core import linalg
 from graphgait._core.checks import Array
 from graphgait.features.pairs import features
 from graphgait.features.pairs.features import Signals
-from graphgait.features.pairs.graphs import is_among
+from graphgait.features.pairs.graphs import is_among, run_starts
 from graphgait.features.pairs.index import PairIndex
 from graphgait.features.pairs.programs import PairProgram
+from graphgait.features.pairs.rules import Rules, asking
 from graphgait.features.pairs.time_features import HISTORY, repeat_features
-from graphgait.tasks.links.learned import next_event_inputs, ranker_inputs
+from graphgait.features.pairs.triples import is_symmetric
+from graphgait.tasks.links import questions
+from graphgait.tasks.links.learned import next_event_inputs, ranker_inputs, typed_inputs
 from graphgait.tasks.links.ranker import Ranker
 from graphgait.tasks.links.state import LinkState
 
@@ -77,12 +81,19 @@ def _three_steps(index: PairIndex, src: Array, dst: Array, count: int) -> _Paths
     return _Paths(pair[found], np.column_stack([first[found], shared.inner[best]]), weight[found])
 
 
-def _signals(state: LinkState, src: Array, dst: Array) -> tuple[list[str], Array]:
+def _signals(state: LinkState, src: Array, dst: Array, code: int | None) -> tuple[list[str], Array]:
     """The names of the signals, and what each adds to each pair's score; NaN if it is not read."""
     if state.learned is None:
-        return [state.method], state.ranking().of_pairs(state.index, src, dst)
-    index, learned = state.index, state.learned
-    rankers = [(learned.ranker, ranker_inputs(index), np.ones(len(src), np.float32))]
+        if code is None:
+            return [state.method], state.ranking().of_pairs(state.index, src, dst)
+        return [state.method], state.relation_ranking().of_pairs(
+            asking(state.index, code), src, dst
+        )
+    index, learned, ones = state.index, state.learned, np.ones(len(src), np.float32)
+    if code is not None and (typed := learned.by_relation):
+        rankers = [(typed.ranker, typed_inputs(index), ones)]
+        return _contributions(typed.rules.on(index, code), rankers, src, dst)
+    rankers = [(learned.ranker, ranker_inputs(index), ones)]
     if learned.repeats is not None and learned.next_event is not None:
         history, at_once = PairProgram([HISTORY.entry(), learned.of_log(index)[2]])(
             index, src, dst
@@ -108,36 +119,74 @@ def _contributions(
     return names, shares
 
 
-def _of_block(state: LinkState, pairs: Array, count: int) -> Reasons:
-    index, (src, dst) = state.index, state.numbering.to_slots(pairs).T
-    found = [_shared(index, src, dst), _three_steps(index, src, dst, count)]
+def _words(state: LinkState, slots: Array) -> Array:
+    ids = state.nodes.ids[state.numbering.to_numbers(slots.ravel())]
+    return np.array(node_ids.as_text(ids), object).reshape(slots.shape)
+
+
+def _plain_paths(
+    state: LinkState, src: Array, dst: Array, count: int
+) -> tuple[Array, list[str], Array]:
+    """Each pair's heaviest paths: which pair each is of, its text and its weight."""
+    found = [_shared(state.index, src, dst), _three_steps(state.index, src, dst, count)]
     texts: list[str] = []
     for own in found:
-        nodes = np.column_stack(
-            [pairs[own.pair, 0], state.numbering.to_numbers(own.inner), pairs[own.pair, 1]]
+        texts += map(
+            " - ".join, _words(state, np.column_stack([src[own.pair], own.inner, dst[own.pair]]))
         )
-        words = np.array(node_ids.as_text(state.nodes.ids[nodes.ravel()]), object)
-        texts += map(" - ".join, words.reshape(nodes.shape))
     pair, weight = (np.concatenate([getattr(own, c) for own in found]) for c in ("pair", "weight"))
     kept = _heaviest(pair, weight, count)
+    return pair[kept], [texts[place] for place in kept], weight[kept]
 
-    names, shares = _signals(state, src, dst)
+
+def _typed_paths(
+    state: LinkState, src: Array, dst: Array, count: int, rules: Rules, code: int
+) -> tuple[Array, list[str], Array]:
+    """The same from a relation's rules. A weight is the rule's confidence."""
+    found, names = rules.witnesses(state.index, code, src, dst), state.index.relations
+    (starts,) = np.nonzero(run_starts(found.owners(), found.weights))
+    pair, rule = found.owners()[starts], found.weights[starts].astype(np.int64)
+    kept = _heaviest(pair, rules.measures[rule, 0], count)
+    pair, paths = pair[kept], rules.paths[rule[kept]]
+    places = (starts[kept] - paths.indptr[:-1]).repeat(paths.lengths) + np.arange(
+        len(paths.indices)
+    )
+    forms = (" -{}- ", " -{}- ") if is_symmetric(state.index) else (" -{}-> ", " <-{}- ")
+    arrows = np.array([form.format(name) for name in names for form in forms], object)
+    steps = arrows[paths.indices] + _words(state, found.indices[places])
+    pieces = zip(_words(state, src[pair]), pairwise(paths.indptr), strict=True)
+    return (
+        pair,
+        [first + "".join(steps[a:b]) for first, (a, b) in pieces],
+        rules.measures[rule[kept], 0],
+    )
+
+
+def _of_block(state: LinkState, pairs: Array, count: int, code: int | None) -> Reasons:
+    src, dst = state.numbering.to_slots(pairs).T
+    if code is None or state.rules is None:
+        pair, texts, weight = _plain_paths(state, src, dst, count)
+    else:
+        pair, texts, weight = _typed_paths(state, src, dst, count, state.rules, code)
+    num_paths = len(pair)
+    names, shares = _signals(state, src, dst, code)
     of_signal, signals = np.nonzero(~np.isnan(shares))
     strongest = _heaviest(of_signal, shares[of_signal, signals], count)
     of_signal, signals = of_signal[strongest], signals[strongest]
-    texts = [texts[place] for place in kept] + [names[place] for place in signals]
-    weight = np.append(weight[kept], shares[of_signal, signals])
-    order = np.argsort(pair := np.append(pair[kept], of_signal), kind="stable")
-    kinds = ["path" if place < len(kept) else "signal" for place in order]
+    texts += [names[place] for place in signals]
+    weight = np.append(weight, shares[of_signal, signals])
+    order = np.argsort(pair := np.append(pair, of_signal), kind="stable")
+    kinds = ["path" if place < num_paths else "signal" for place in order]
     return Reasons(pair[order], kinds, [texts[place] for place in order], weight[order])
 
 
-def reasons(state: LinkState, pairs: Array, count: int) -> Reasons:
+def reasons(state: LinkState, pairs: Array, count: int, relation: str | None = None) -> Reasons:
     """For each row of two node numbers, up to `count` paths and as many signals."""
     found = Reasons(np.zeros(0, np.int64), [], [], np.zeros(0, np.float32))
+    code = None if relation is None else questions.code(state, relation)
     places, weights = [found.pair], [found.weight]
     for rows in linalg.row_blocks(len(pairs), 1, 2048):
-        own = _of_block(state, pairs[rows], count)
+        own = _of_block(state, pairs[rows], count, code)
         places.append(own.pair + rows.start)
         weights.append(own.weight)
         found.kind.extend(own.kind)

@@ -150,6 +150,14 @@ class IndexScorer(Scorer):
     def scores(self, src: Array, dst: Array) -> Array:
         return self.ranking.of_pairs(self.index, self.to_slots(src), self.to_slots(dst))[:, 0]
 
+    def sides(self, slots: Array) -> Array:
+        """For each slot, whether its answers are on the right."""
+        return self.targets.is_right[slots] ^ (self.index.bipartite > self.ranking.is_similarity)
+
+    def allowed(self, side: bool, count: int, among: Array | None) -> Allowed:
+        """The slots that may be answers."""
+        return self.targets.allowed(side, count, among)
+
     def recommend(
         self,
         k: int,
@@ -160,7 +168,7 @@ class IndexScorer(Scorer):
     ) -> tuple[Array, Array]:
         """`excluded` has a row for each of the nodes."""
         slots = self.to_slots(nodes)
-        sides = self.targets.is_right[slots] ^ (self.index.bipartite > self.ranking.is_similarity)
+        sides = self.sides(slots)
         if sides.all() or not sides.any():
             return self.best(self.index, slots, k, bool(sides.any()), among, excluded, repeats)
         found = np.empty((len(nodes), k), np.int32), np.empty((len(nodes), k), np.float32)
@@ -183,7 +191,7 @@ class IndexScorer(Scorer):
         """The best nodes of one side. `index` is its own, perhaps with one more node that asks."""
         breadth = self.ranking.breadth
         count = max(k, breadth.popular if among is None else breadth.popular_among)
-        allowed = self.targets.allowed(side, count, None if among is None else self.to_slots(among))
+        allowed = self.allowed(side, count, None if among is None else self.to_slots(among))
         excluded = replace(excluded, indices=self.to_slots(excluded.indices))
         allowed = allowed._replace(excluded=excluded)
         patience = replace(breadth.patience, most=max(breadth.patience.most, 3 * k))

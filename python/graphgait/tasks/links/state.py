@@ -1,7 +1,7 @@
 """What a fitted link model holds: what it learned, which stays, and an index, which can grow."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,11 +12,13 @@ from graphgait.features.pairs.content import ContentEncoder
 from graphgait.features.pairs.fitting import fit_index
 from graphgait.features.pairs.graphs import for_links
 from graphgait.features.pairs.index import PairIndex
+from graphgait.features.pairs.rules import Rules
+from graphgait.features.pairs.triples import Triples, with_relations
 from graphgait.features.preparation import Preparation
 from graphgait.graph import Graph
 from graphgait.graph.graph import from_arrays
 from graphgait.storage.records import Record
-from graphgait.tasks.links import forecasting, heuristics, training
+from graphgait.tasks.links import forecasting, heuristics, relation_training, training
 from graphgait.tasks.links.learned import Learned
 from graphgait.tasks.links.search import SAME_NUMBERS, Numbering, Ranking
 
@@ -61,12 +63,27 @@ class LinkState(StoredLinks, tag="links"):
             return heuristics.ranking_of(self.index, self.method)
         return self.learned.ranking(self.index)
 
+    def relation_ranking(self) -> Ranking:
+        """The formulas for any one relation."""
+        if self.learned is not None and self.learned.by_relation is not None:
+            return self.learned.by_relation.ranking(self.index, self.learned.breadth)
+        if self.method == "popularity":
+            return heuristics.COMMONEST_ENDS
+        return replace(self.ranking(), excludes_links=self.learned is not None)
+
+    @property
+    def rules(self) -> Rules | None:
+        """Those of its relations, if it learned any."""
+        by_relation = None if self.learned is None else self.learned.by_relation
+        return None if by_relation is None else by_relation.rules
+
     def describe(self, g: Graph) -> str:
         """What it was fitted on. `g` is its `graph`."""
         kinds = [f"{count:,} {name}" for name, count in g.nodes.counts.items()]
         nodes = f"{g.num_nodes:,} nodes" + (f" ({', '.join(kinds)})" if kinds else "")
         edges = "weighted " * (g.weights is not None) + ("arcs" if g.directed else "edges")
         used = {"features": "features" in self.index.dense, "times": self.index.clock is not None}
+        used[f"{len(self.index.relations):,} relation(s)"] = bool(self.index.relations)
         inputs = " and ".join(name for name in used if used[name])
         return f"{nodes} and {g.num_edges:,} {edges}" + (f", with {inputs}" if inputs else "")
 
@@ -111,17 +128,32 @@ def _usable_log(g: Graph, rng: np.random.Generator) -> forecasting.Log | None:
     return None
 
 
+def _with_relations(index: PairIndex, g: Graph) -> PairIndex:
+    if g.edge_table is None or not g.relations:
+        return index
+    return with_relations(index, Triples.of(g.edge_table, g.relations), g.relations)
+
+
 def fit_state(g: Graph, table: Table | None, method: str, rng: np.random.Generator) -> LinkState:
     """Fits a model on a graph and its features."""
     g = for_links(g)
     if (method := _usable_method(g, table, method)) != "learned":
-        return LinkState(nodes=g.nodes, index=heuristics.plain_index(g.view()), method=method)
-    log, g = _usable_log(g, rng), g.view()
-    encoder, content = ContentEncoder.fit(g, table, rng)
-    if log is None:
-        learned, index = training.learn(g, content, rng), fit_index(g, content, g.num_nodes, rng)
+        index = _with_relations(heuristics.plain_index(g.view()), g)
+        return LinkState(nodes=g.nodes, index=index, method=method)
+    log, plain = _usable_log(g, rng), g.view()
+    encoder, content = ContentEncoder.fit(plain, table, rng)
+    if log is not None:
+        learned, typed = forecasting.learn(log, content, rng)
+    elif relation_training.is_needed(g, g.relations):
+        learned, typed = relation_training.learn(g, content, rng)
     else:
-        learned, index = forecasting.learn(log, content, rng), log.fit_index(content, rng)
+        learned, typed = training.learn(plain, content, rng), []
+    if log is None:
+        index = _with_relations(fit_index(plain, content, g.num_nodes, rng), g)
+    else:
+        index = log.fit_index(content, rng)
+    if typed:
+        learned = replace(learned, by_relation=relation_training.fitted(typed, index, rng))
     return LinkState(
         nodes=g.nodes, index=index, method=method, learned=learned, encoder=encoder,
         edge_preparation=log.preparation if log else None,

@@ -64,33 +64,35 @@ class Examples(NamedTuple):
     offset: Array
 
 
-def _sample(
+def sample(
+    search: SearchProgram,
     index: PairIndex,
     nodes: Array,
-    edges: Array,
-    arcs: Array,
+    keys: tuple[Array, Array],
     allowed: Allowed,
+    counts: tuple[int, int],
     rng: np.random.Generator,
 ) -> tuple[Array, Array]:
-    """The keys of the hidden `edges` of some nodes of one side, and of some pairs that are no
-    `arcs`; and for each, the rate at which non-edges like it were sampled."""
-    edges = edges[is_among(as_ends(edges)[0], nodes)]
-    size = max(len(edges), 500)
+    """The keys of some nodes' hidden edges, and of some pairs that are no arcs; and for each, the
+    rate at which non-edges like it were sampled.
+
+    `keys` are those edges and those arcs. `counts` are the random negatives, and the hard negatives
+    for each of those.
+    """
+    (edges, arcs), (size, hard) = keys, counts
     each = -(-size // len(nodes))
     random = as_keys(nodes.repeat(each), rng.choice(allowed.popular, each * len(nodes)))
     src, dst = as_ends(np.sort(np.append(edges, random[~is_among(random, edges)])))
     asked = Rows(np.append(src.searchsorted(nodes), len(src)), dst)
 
-    paths = candidate_paths(index)
-    search = SearchProgram(list(paths.values()), ARCS, closeness(paths), closeness(paths))
-    draws = HARD_NEGATIVES * size / len(nodes), int(rng.integers(2**63))
+    draws = hard * size / len(nodes), int(rng.integers(2**63))
     found = search.sample(index, nodes, asked, allowed, draws)
     owners = found.owners()
-    keys = as_keys(nodes[owners], found.indices)
-    was_asked = np.arange(len(keys)) - found.indptr[owners] < asked.lengths[owners]
-    is_negative = ~is_among(keys, arcs) & np.not_equal(*as_ends(keys))
-    is_kept = is_negative | (was_asked & is_among(keys, edges))
-    return keys[is_kept], (found.weights + np.float32(each / len(allowed.popular)))[is_kept]
+    pairs = as_keys(nodes[owners], found.indices)
+    was_asked = np.arange(len(pairs)) - found.indptr[owners] < asked.lengths[owners]
+    is_negative = ~is_among(pairs, arcs) & np.not_equal(*as_ends(pairs))
+    is_kept = is_negative | (was_asked & is_among(pairs, edges))
+    return pairs[is_kept], (found.weights + np.float32(each / len(allowed.popular)))[is_kept]
 
 
 def examples_for(
@@ -105,15 +107,19 @@ def examples_for(
     """For some ascending nodes. `edges` are the keys to find, and `arcs` all that are no negatives.
     `node_rates` are those at which the index's own nodes were sampled."""
     targets, samples = Targets(index), [(edges[:0], np.zeros(0, np.float32))]
+    paths = candidate_paths(index)
+    search = SearchProgram(list(paths.values()), ARCS, closeness(paths), closeness(paths))
     for is_right in (False, True):
         if len(own := nodes[targets.is_right[nodes] == is_right]):
             allowed = targets.allowed(index.bipartite and not is_right, popular)
-            samples.append(_sample(index, own, edges, arcs, allowed, rng))
+            hidden = edges[is_among(as_ends(edges)[0], own)]
+            counts = max(len(hidden), 500), HARD_NEGATIVES
+            samples.append(sample(search, index, own, (hidden, arcs), allowed, counts, rng))
     keys, rates = map(np.concatenate, zip(*samples, strict=True))
     src, dst = as_ends(keys)
     rates = rates if node_rates is None else rates * node_rates[src] * node_rates[dst]
     features = evaluated(ranker_inputs(index), index, src, dst)
-    cheap = evaluated(screen_inputs(index, candidate_paths(index)), index, src, dst)
+    cheap = evaluated(screen_inputs(index, paths), index, src, dst)
     is_edge = is_among(keys, edges).astype(np.float32)
     return Examples(features, cheap, is_edge, -np.log(rates).astype(np.float32))
 
@@ -139,34 +145,43 @@ def fit_rankers(examples: Examples, rng: np.random.Generator) -> tuple[Ranker, R
     return ranker, Ranker.fit(cheap, chances, offset, SCREEN_UNITS, rng, steps=1000)
 
 
-def _to_hide(g: Graph, rng: np.random.Generator) -> Array:
-    """Random edges; and all those of a few nodes, which teach what to tell a node without any."""
-    arcs = proper_edges(g)
-    ends = np.array([own[arcs] for own in g.arcs()])
-    degrees = np.bincount(ends.ravel(), minlength=g.num_nodes)
-    is_new = (rng.random(g.num_nodes) < NEW_SHARE) & (degrees <= 2 * degrees.mean())
+def to_hide(ends: Array, num_nodes: int, rng: np.random.Generator) -> Array:
+    """Marks random edges, given two rows with their ends; and all those of a few nodes, which teach
+    what to tell a node without any."""
+    degrees, count = np.bincount(ends.ravel(), minlength=num_nodes), ends.shape[1]
+    is_new = (rng.random(num_nodes) < NEW_SHARE) & (degrees <= 2 * degrees.mean())
     is_hidden = is_new[ends].any(axis=0)
-    is_hidden[rng.choice(len(arcs), round(HIDDEN_SHARE * len(arcs)), replace=False)] = True
-    return arcs[is_hidden]
+    is_hidden[rng.choice(count, round(HIDDEN_SHARE * count), replace=False)] = True
+    return is_hidden
 
 
-def _examples(whole: Graph, content: Content | None, rng: np.random.Generator) -> Examples:
-    """The examples of one round of hiding; in a large graph, for a sample of the nodes."""
+def examples_of(
+    g: Graph, index: PairIndex, hidden: Array, rng: np.random.Generator, rates: Array | None = None
+) -> Examples:
+    """Those of an index that lacks the `hidden` keys; in a large graph, for a sample of the nodes."""
+    count = int(np.ceil(g.num_nodes * min(EXAMPLES / max(len(hidden), 1), 1)))
+    nodes = np.sort(rng.choice(g.num_nodes, count, replace=False)).astype(np.int32)
+    return examples_for(index, nodes, hidden, as_keys(*g.arcs()), 32, rng, rates)
+
+
+def _round(whole: Graph, content: Content | None, rng: np.random.Generator) -> Examples:
     subgraph = Subgraph.sample(whole, rng)
-    g = subgraph.graph
+    g, arcs = subgraph.graph, proper_edges(subgraph.graph)
     content = content.take(subgraph.nodes) if content and g is not whole else content
-    (rest, pairs), n = without(g, _to_hide(g, rng)), g.num_nodes
-    hidden, index = arc_keys(pairs, g.directed), fit_index(rest, content, whole.num_nodes, rng)
-    count = int(np.ceil(n * min(EXAMPLES / len(hidden), 1)))
-    nodes = np.sort(rng.choice(n, count, replace=False)).astype(np.int32)
-    arcs, rates = as_keys(*g.arcs()), subgraph.sampling_rates(rest)
-    return examples_for(index, nodes, hidden, arcs, 32, rng, rates)
+    is_hidden = to_hide(np.array([own[arcs] for own in g.arcs()]), g.num_nodes, rng)
+    rest, pairs = without(g, arcs[is_hidden])
+    index = fit_index(rest, content, whole.num_nodes, rng)
+    return examples_of(g, index, arc_keys(pairs, g.directed), rng, subgraph.sampling_rates(rest))
+
+
+def fitted(g: Graph, pieces: Sequence[Examples], rng: np.random.Generator) -> Learned:
+    """From the examples of all rounds."""
+    ranker, screen = fit_rankers(joined(pieces), rng)
+    tie_break = {"adamic_adar": TIE_BREAK} if g.num_left is None else {}
+    return Learned(replace(ranker, tie_break=tie_break), screen, breadth_for(g))
 
 
 def learn(g: Graph, content: Content | None, rng: np.random.Generator) -> Learned:
     """Trains on as many rounds of hiding as a graph of this size needs."""
     rounds = int(np.clip(EXAMPLES // (HIDDEN_SHARE * len(g.indices)), 1, MOST_ROUNDS))
-    pieces = threads.each(lambda own: _examples(g, content, own), rng.spawn(rounds))
-    ranker, screen = fit_rankers(joined(pieces), rng)
-    tie_break = {"adamic_adar": TIE_BREAK} if g.num_left is None else {}
-    return Learned(replace(ranker, tie_break=tie_break), screen, breadth_for(g))
+    return fitted(g, threads.each(lambda own: _round(g, content, own), rng.spawn(rounds)), rng)
