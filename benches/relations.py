@@ -37,22 +37,29 @@ def load(name: str) -> tuple[Any, Any, Any]:
     return train.with_nodes(range(int(data["num_nodes"]))), val, test
 
 
-def scores(graph: str) -> Result:
-    """Filtered MRR in three seeds; and the time of one fit with all test queries."""
+def scores(graph: str, examples: bool, seed: int) -> Result:
+    """Filtered MRR, and the time of the fit and all test queries. The examples are the validation
+    triples."""
     import graphgait as gg
     from graphgait.evaluation import relations
 
     train, val, test = load(graph)
     asked, known = relations.triples_in(train, test), [relations.triples_in(train, val)]
 
-    def mrr(seed: int, **parameters: Any) -> float:
-        model = gg.LinkPredictor(seed=seed, **parameters).fit(train)
+    def mrr(seed: int, examples: Any = None, **parameters: Any) -> float:
+        model = gg.LinkPredictor(seed=seed, **parameters).fit(train, examples=examples)
         return float(np.mean(1 / relations.ranks(model.recommend, train, asked, known)))
 
-    runs = [timed(lambda seed=seed: mrr(seed)) for seed in range(3)]
-    blind = relations.ranks(relations.type_blind(train, None, 0), train, asked, known)
-    found = {"scores": [score for _, score in runs], "seconds": np.median([s for s, _ in runs])}
-    return found | {"commonest": mrr(0, method="popularity"), "blind": float(np.mean(1 / blind))}
+    seconds, score = timed(lambda: mrr(seed, val if examples else None))
+    if seed or examples:
+        return {"mrr": score, "seconds": seconds}
+    blind = np.mean(1 / relations.ranks(relations.type_blind(train, None, 0), train, asked, known))
+    return {
+        "mrr": score,
+        "seconds": seconds,
+        "commonest": mrr(0, method="popularity"),
+        "blind": blind,
+    }
 
 
 def large(nodes: int) -> Result:
@@ -68,22 +75,21 @@ def large(nodes: int) -> Result:
 
 def run(bench: Bench) -> None:
     graphs = list(PUBLISHED)[: 1 if bench.quick else None]
-    results = dict(
-        zip(graphs, bench.run("relations:scores", [{"graph": g} for g in graphs]), strict=True)
-    )
-    rows = [
-        [
-            graph,
-            mean_and_spread(r, 3),
-            f"{r['commonest']:.3f}",
-            f"{r['blind']:.3f}",
-            PUBLISHED[graph],
-            number(r["seconds"]),
-        ]
-        for graph, r in results.items()
-        if r
-    ]
-    header = ["Graph", "`links`", "Commonest ends", "Type-blind", "Published", "Time, s"]
+    rows, results = [], {}
+    for graph in graphs:
+        for examples in (False, True):
+            jobs = [{"graph": graph, "examples": examples, "seed": seed} for seed in range(3)]
+            runs = list(filter(None, bench.run("relations:scores", jobs))) or [{}]
+            seconds = np.median([run.get("seconds", np.nan) for run in runs])
+            results[graph, examples] = runs[0] | {
+                "seconds": seconds,
+                "scores": [r["mrr"] for r in runs if r],
+            }
+        plain, taught = results[graph, False], results[graph, True]
+        baselines = [f"{plain.get(key, np.nan):.3f}" for key in ("commonest", "blind")]
+        ours = [f"{mean_and_spread(r, 3)} in {number(r['seconds'])} s" for r in (plain, taught)]
+        rows.append([graph, *ours, *baselines, PUBLISHED[graph]])
+    header = ["Graph", "`links`", "With `examples`", "Commonest ends", "Type-blind", "Published"]
     bench.table("relations", header, rows)
 
     nodes = 5000 if bench.quick else 1_000_000
@@ -91,10 +97,12 @@ def run(bench: Bench) -> None:
     row = [f"{nodes:,}", *(number(r.get(key)) for key in ("fit", "queries", "peak_mb"))]
     bench.table("relations-large", ["Nodes", "Fit, s", "Queries a second", "Peak, MB"], [row])
 
-    ours = results.get(graphs[-1], {})
+    ours = results[graphs[-1], True]
     seconds = ours.get("seconds", 0) * (1 if bench.quick else PATIENCE)
     (peer,) = bench.run("peers.kge:rotate", [{"graph": graphs[-1]}], seconds=seconds)
-    rows = [["`links`", number(ours.get("seconds")), mean_and_spread(ours, 3), "-"]]
+    rows = [
+        ["`links`, with `examples`", number(ours.get("seconds")), mean_and_spread(ours, 3), "-"]
+    ]
     if peer:
         title = f"PyKEEN's RotatE, {peer['epochs']:.1f} epochs"
         rows.append(

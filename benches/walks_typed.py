@@ -24,11 +24,11 @@ def _graph(name: str, **columns: Any) -> Any:
     return from_edge_table(EdgeTable(Nodes(np.arange(ends.max() + 1)), *ends, **columns))
 
 
-def _rate(g: Any, length: int, **law: Any) -> dict[str, float]:
+def _rate(g: Any, length: int, among: int | None = None, **law: Any) -> dict[str, float]:
     """Millions of steps a second, with the padding of ended walks and without."""
     import graphgait as gg
 
-    starts = np.random.default_rng(0).integers(g.num_nodes, size=3_000_000 // length)
+    starts = np.random.default_rng(0).integers(among or g.num_nodes, size=3_000_000 // length)
     walk = partial(gg.random_walks, g, length, 10, starts, seed=0, **law)
     seconds, steps = median_time(walk), walk()[:, 1:]
     return {"all": steps.size / seconds / 1e6, "real": int((steps >= 0).sum()) / seconds / 1e6}
@@ -41,6 +41,33 @@ def temporal(graph: str) -> Result:
     found = {"temporal": _rate(_graph(graph, times=times), 8, temporal=True)}
     g = _graph(graph, times=times, weights=inputs.weights(count))
     return found | {"weighted": _rate(g, 8), "both": _rate(g, 8, temporal=True)}
+
+
+def metapath(nodes: int) -> Result:
+    """PyG's time is that of its steps alone, without the windows that it then cuts."""
+    import torch
+    from torch_geometric.nn.models import metapath2vec
+
+    import graphgait as gg
+
+    g = gg.synthetic.knowledge_graph(nodes, 10 * nodes, 2)
+    ours = _rate(g, 80, metapath=["r0", "~r0"], among=len(g.nodes_of("drug")))
+    views = [g.view(name) for name in ("r0", "~r0")]
+    legs = [
+        [torch.tensor(a).long() for a in (v.indptr, v.indices, np.diff(v.indptr))] for v in views
+    ]
+    starts = torch.tensor(np.flatnonzero(legs[0][2])[:10_000]).repeat(10)
+
+    def peer(threads: int) -> None:
+        torch.set_num_threads(threads)
+        walks = [starts]
+        for step in range(79):
+            walks.append(metapath2vec.sample(*legs[step % 2], walks[-1], 1, nodes).view(-1))
+        torch.stack(walks, dim=-1)
+
+    seconds = min(median_time(partial(peer, threads), 3) for threads in (1, 2))
+    plain = _rate(g.to_undirected(), 80)["real"]
+    return {"ours": ours["real"], "plain": plain, "pyg": 79 * len(starts) / seconds / 1e6}
 
 
 def run(bench: Bench) -> None:
@@ -57,3 +84,10 @@ def run(bench: Bench) -> None:
         rows.append([title, number(weighted), *cells])
     header = ["Weighted", "Temporal", "Without padding", "Temporal, weighted", "Without padding"]
     bench.table("walks-temporal", ["Graph", *header], rows)
+
+    rows = []
+    for nodes in [3000] if bench.quick else [30_000, 2_000_000]:
+        (r,) = bench.run("walks_typed:metapath", [{"nodes": nodes}])
+        others = (f"{number(r[key])}, {ratio(r['ours'], r[key])}" for key in ("plain", "pyg"))
+        rows.append([f"{nodes:,}", number(r["ours"]), *others])
+    bench.table("walks-metapath", ["Nodes", "Metapath", "Plain", "PyG"], rows)

@@ -66,6 +66,13 @@ def test_temporal_shards_hold_the_single_machine_result(tmp_path):
         cluster.walks(g, tmp_path, seed=0)
 
 
+def test_metapath_shards_hold_the_single_machine_result(tmp_path):
+    g, law = gg.synthetic.knowledge_graph(90, 600, 2), {"seed": 0, "metapath": ["r0", "~r0"]}
+    cluster.walks(g, tmp_path, **law, shard_size=20)
+    ends = pq.read_table(tmp_path).columns[-1].fill_null("").to_pylist()
+    assert ends == np.append(g.nodes.keys(), "")[gg.random_walks(g, **law)[:, -1]].tolist()
+
+
 def test_a_rerun_does_only_the_missing_shards_and_never_mixes_runs(tmp_path):
     shards = cluster.walks(G, tmp_path, shard_size=500)
     made = [path.stat().st_mtime_ns for path in shards]

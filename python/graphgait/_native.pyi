@@ -42,6 +42,7 @@ __all__ = [
     "ensure_memory",
     "force_simd",
     "gated_sum",
+    "grow_tree",
     "knn",
     "knn_sparse",
     "memory_capacity",
@@ -63,6 +64,7 @@ __all__ = [
     "smooth",
     "source_vectors",
     "sparse_times_dense",
+    "sum_trees",
     "train_skipgram",
     "write_arrays",
 ]
@@ -200,6 +202,12 @@ def best_targets(
     threads: int | None,
     progress: _Progress,
 ) -> tuple[_Array, _Array]: ...
+def grow_tree(
+    bins: _Array, derivatives: _Array, sample: tuple[_Array, _Array], depth: int
+) -> tuple[_Array, _Array, _Array]: ...
+def sum_trees(
+    bins: _Array, splits: tuple[_Array, _Array], leaves: _Array, threads: int | None
+) -> _Array: ...
 def mine_rules(
     data: _Plan, examples: tuple[_Rows, _Array], count: int, threads: int | None
 ) -> tuple[tuple[_Array, _Array, _Array], _Array, _Array]: ...

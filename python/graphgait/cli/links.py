@@ -18,6 +18,7 @@ from graphgait.data.node_rows import TableOptions
 from graphgait.graph import Graph
 from graphgait.graph.edge_table import EdgeTable
 from graphgait.graph.graph import from_edge_table
+from graphgait.graph.views import find_relation
 from graphgait.io import features, node_files
 from graphgait.io.answers import ANSWER_FORMATS, links_writer
 from graphgait.io.graphs import read_pairs, told
@@ -69,9 +70,9 @@ def _check_usage(given: dict[str, Any]) -> None:
         "--reasons is for links between nodes, and not for --basket or --similar": (
             has("reasons") and has("basket", "similar")
         ),
-        "--load-model fits nothing, so it takes no --method, --seed or --features; new nodes' "
-        "features go in --new-features": has("load_model")
-        and has("method", "seed", "feature_files"),
+        "--load-model fits nothing, so it takes no --method, --seed, --examples or --features; "
+        "new nodes' features go in --new-features": has("load_model")
+        and has("method", "seed", "feature_files", "examples"),
         "--nodes belongs to EDGES; choose a stored model's nodes with --node": (
             given["graph_file"].nodes and not has("edges")
         ),
@@ -82,14 +83,16 @@ def _check_usage(given: dict[str, Any]) -> None:
         checks.count(flag, 1 if given[name] is None else given[name])
 
 
-def _scores_or_blanks(model: LinkPredictor, named: Nodes, pairs: Array) -> tuple[Array, Array]:
+def _scores_or_blanks(
+    model: LinkPredictor, named: Nodes, pairs: Array, relation: str | None
+) -> tuple[Array, Array]:
     """The pairs in the model's numbers, and their scores; -1 and NaN for an unknown node."""
     numbers = model.graph_.nodes.find(named)
     if unknown := named[numbers < 0].keys().tolist():
         warn(f"pairs with unknown ids get no score: {listing(unknown, 3)}")
     pairs = numbers[pairs]
     is_known, scores = (pairs >= 0).all(axis=1), np.full(len(pairs), np.nan, np.float32)
-    scores[is_known] = model.score_pairs(pairs[is_known])
+    scores[is_known] = model.score_pairs(pairs[is_known], relation)
     return pairs, scores
 
 
@@ -99,13 +102,13 @@ def _mention_repeats(g: Graph, model: LinkPredictor) -> None:
         say(f"{share:.0%} of the events repeat a pair; only --repeats proposes those again")
 
 
-def _reasons(model: LinkPredictor, pairs: Array) -> list[str]:
+def _reasons(model: LinkPredictor, pairs: Array, relation: str | None) -> list[str]:
     """For each pair, its paths and signals in one text."""
     from graphgait.tasks.links.reasons import reasons
 
     (known,), texts = np.nonzero((pairs >= 0).all(axis=1)), [""] * len(pairs)
     with threads.using(model.num_threads):
-        found = reasons(model.state_, pairs[known], 2)
+        found = reasons(model.state_, pairs[known], 2, relation)
     for pair, rows in groupby(zip(found.pair, found.text, strict=True), lambda row: row[0]):
         texts[known[pair]] = "; ".join(text for _, text in rows)
     return texts
@@ -125,6 +128,8 @@ def _reasons(model: LinkPredictor, pairs: Array) -> list[str]:
 @click.option("--among", metavar="FILE", help="With -k, answer only with the ids in this list.")
 @click.option("--exclude-pairs", metavar="FILE", help="With -k, pairs that are no answers.")
 @click.option("--repeats", is_flag=True, help="With -k and times, earlier targets may come again.")
+@click.option("--predict", metavar="RELATION", help="The one relation to predict; ~ is backwards.")
+@click.option("--examples", metavar="FILE", help="Links like those to find, to learn from.")
 @click.option("--top", type=int, help="The best new links of the whole graph.")
 @click.option("--pairs", metavar="FILE", help="The scores of the pairs in this edge list.")
 @click.option("--reasons", is_flag=True, help="Add each pair's strongest paths and signals.")
@@ -158,7 +163,7 @@ def links(
     _check_usage(given | {"output": output, "save_model": save_model, "graph_file": graph_file})
     edges, stored, feature_files = given["edges"], given["load_model"], given["feature_files"]
     common.require_a_table(feature_files, given["new_features"])
-    inputs = [given[name] for name in ("edges", "pairs", "among", "exclude_pairs")]
+    inputs = [given[name] for name in ("edges", "pairs", "among", "exclude_pairs", "examples")]
     inputs += [*given["update"], *feature_files.values(), *given["new_features"].values()]
     inputs += [graph_file.nodes, table_file.ids]
     common.protect([output, save_model], inputs)
@@ -192,10 +197,13 @@ def links(
         for path in (given["pairs"], given["exclude_pairs"])
     )
     among = given["among"] and node_files.read_id_list(given["among"], g.nodes)
+    relation = given["predict"]
+    if relation is not None:
+        find_relation(model.state_.index.relations if stored else g.relations, relation)
     if output:
         links_writer(output, g.nodes, g.num_left is not None)
     if not stored:
-        model.fit(g, x)
+        model.fit(g, x, examples=given["examples"] and told(given["examples"], as_fitted))
         if given["k"] and not given["repeats"]:
             _mention_repeats(g, model)
     for number, rows in enumerate(more_edges or [None] * bool(more_x)):
@@ -207,17 +215,17 @@ def links(
             barred = excluded and from_edge_table(EdgeTable(excluded[0], *excluded[1].T))
             question = frames.Question(
                 given["k"], given["chosen"] or None, table_file.type, among, barred,
-                given["basket"] or None, given["similar"], given["repeats"],
+                given["basket"] or None, given["similar"], given["repeats"], relation,
             )  # fmt: skip
             _, ends, scores, _ = frames.answer(model, state, question)
             pairs = np.column_stack(list(ends.values()))
         elif asked:
-            (pairs, scores), nodes = _scores_or_blanks(model, *asked), asked[0]
+            (pairs, scores), nodes = _scores_or_blanks(model, *asked, relation), asked[0]
             ends = frames.pair_columns(state, asked[1])
         else:
-            pairs, scores = model.top_pairs(given["top"])
+            pairs, scores = model.top_pairs(given["top"], None, relation)
             ends = frames.pair_columns(state, pairs)
-        reasons = _reasons(model, pairs) if given["reasons"] else None
+        reasons = _reasons(model, pairs, relation) if given["reasons"] else None
         links_writer(output, nodes, state.index.bipartite)(ends, scores, reasons)
         say(f"{output}: {len(scores):,} pairs, seed {model.seed_}")
     if save_model:

@@ -41,6 +41,8 @@ from graphgait.io.reading import ReadOptions
 @click.option("--cutoff", metavar="TIME", help="The same, with the future from this time on.")
 @click.option("--next-item", is_flag=True, help="The same, for each source's last event.")
 @click.option("--stream", is_flag=True, help="With --links and times, rank each event as it comes.")
+@click.option("--by-relation", is_flag=True, help="With --links, predict each relation apart.")
+@click.option("--test", metavar="FILE", help="The same, for the triples in this file.")
 @method_option
 @click.option("--seed", default=0)
 @click.option("--json", "as_json", is_flag=True, help="Print every run's scores as JSON.")
@@ -61,6 +63,8 @@ def evaluate(
     cutoff: str | None,
     next_item: bool,
     stream: bool,
+    by_relation: bool,
+    test: str | None,
     method: str | None,
     seed: int,
     as_json: bool,
@@ -85,12 +89,17 @@ def evaluate(
     if links and common.is_any_given("splits", "train"):
         raise click.UsageError("--split and --train belong to --labels")
     forecast = forecast or next_item or cutoff is not None
+    by_relation = by_relation or test is not None
+    if by_relation and (forecast or stream or common.is_any_given("k")):
+        raise click.UsageError("--by-relation and --test go with no -k and no forecast")
     if stream and (forecast or common.is_any_given("k")):
         raise click.UsageError("--stream goes with no -k and no other kind of forecast")
-    if (forecast or stream) and (
+    if (forecast or stream or by_relation) and (
         not links or embeds or common.is_any_given("method", "val", "runs")
     ):
-        raise click.UsageError("a forecast takes --links, and no --method, --val, --runs or model")
+        raise click.UsageError(
+            "this protocol takes --links, and no --method, --val, --runs or model"
+        )
     if method and embeds:
         raise click.UsageError("give either --method or the options of a model")
     if classify and (links or embeds):
@@ -107,7 +116,13 @@ def evaluate(
 
     common.require_a_table(feature_files, labels.path)
     options = common.for_tables(table_file, graph_file, labels)
-    if stream:
+    if by_relation:
+        g, x = features.features_of(told(path, graph_file), feature_files, options)
+        triples = told(test, dataclasses.replace(graph_file, nodes=None)) if test else None
+        scores = evaluation.score_relations(
+            g, x, test=triples, share=hold_out, seed=seed, num_threads=threads
+        )
+    elif stream:
         g, x = features.features_of(told(path, graph_file), feature_files, options)
         shares = (
             {"test": hold_out, "train": 1 - 2 * hold_out} if common.is_any_given("hold_out") else {}

@@ -132,9 +132,12 @@ class TextTable:
             return None
         if len({len(row.fields) for row in spaced}) == 1 and len(spaced[0].fields) > 1:
             splits.pop("|", None)  # part of the ids, as in `sp|P04637|P53`
-        if ";" in splits and "," in splits and usual_width(splits[","]) > usual_width(splits[";"]):
+        if ";" in splits and "," in splits:
+            by_comma, by_semicolon = usual_width(splits[","]), usual_width(splits[";"])
+            first = [len(splits[sign][0].fields) for sign in ",;"]  # a header has no `;` as text
             fields = (f for row in splits[";"][len(splits[";"]) // 2 :] for f in row.fields[:50])
-            if not any("," in f and is_number(f) for f in fields):
+            is_comma = by_comma > by_semicolon or first == [by_comma, 1]
+            if is_comma and not any("," in f and is_number(f) for f in fields):
                 del splits[";"]
         return ord(next(iter(splits))) if splits else None
 

@@ -11,6 +11,7 @@ mod store;
 mod structure;
 mod text;
 mod training;
+mod trees;
 mod walks;
 
 use pyo3::prelude::*;
@@ -43,6 +44,8 @@ mod _native {
     use crate::training::{
         gated_sum, pattern_triples, receptive_terms, relabel, sample_arcs, sparse_times_dense,
     };
+    #[pymodule_export]
+    use crate::trees::{grow_tree, sum_trees};
     #[pymodule_export]
     use crate::walks::{Timeline, Walks, anonymize, pattern_count, patterns};
 

@@ -23,6 +23,7 @@ pub mod skipgram;
 pub mod store;
 pub mod structure;
 pub mod text;
+pub mod trees;
 pub mod walk;
 
 pub use error::{Error, Result};

@@ -48,8 +48,8 @@ class Triples(NamedTuple):
         return Triples(*(None if a is None else np.concatenate([a, b]) for a, b in pairs))  # type: ignore[arg-type]
 
     def from_both_ends(self, symmetric: bool) -> Triples:
-        """Each one as both its ends see it, but for self-loops. If they are `symmetric`, a relation
-        is also its own reverse."""
+        """Each one as both its ends see it, but for self-loops. If they are `symmetric`, a
+        relation is also its own reverse."""
         own = self.take(self.src != self.dst)
         both = own.joined(Triples(own.dst, own.codes ^ 1, own.src, own.ticks))
         return both.joined(both._replace(codes=both.codes ^ 1)) if symmetric else both
@@ -76,7 +76,7 @@ class Triples(NamedTuple):
 
 
 def is_symmetric(index: PairIndex) -> bool:
-    """Whether its relations have no direction. In a bipartite graph they have that of their rows."""
+    """Whether its relations have no direction. In a bipartite graph they have their rows'."""
     return not (index.directed or index.bipartite)
 
 

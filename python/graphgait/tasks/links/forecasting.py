@@ -139,7 +139,7 @@ def _repeats(
 def _examples(
     log: Log, content: Content | None, cut: tuple[int, int], share: float, rng: np.random.Generator
 ) -> tuple[Examples, Examples, list[Examples]]:
-    """Those of new pairs, of repeats, and of any relations. This cut gives about a `share` of all."""
+    """Those of new pairs, of repeats and of any relations: about a `share` of all cuts'."""
     index, future = log.fit_index(content, rng, cut[0]), next_pairs(log, *cut)
     known, num_left = index.sparse["arcs"].base.keys(), log.graph.num_left
     new = future[~is_among(future, known) & np.not_equal(*as_ends(future))]

@@ -9,7 +9,7 @@ import numpy as np
 from graphgait._core import checks
 from graphgait._core.checks import Array
 from graphgait.features.pairs.programs import NO_ROWS
-from graphgait.graph import Graph, GraphLike
+from graphgait.graph import Graph, GraphLike, as_graph
 from graphgait.inputs import graph_and_features
 from graphgait.models.base import Estimator
 from graphgait.tasks.links import frames, growth, questions
@@ -61,18 +61,23 @@ class LinkPredictor(Estimator):
         super().check_parameters()
         checks.choice("method", self.method, METHODS)
 
-    def fit(self, g: GraphLike, x: Any = None) -> Self:
+    def fit(self, g: GraphLike, x: Any = None, *, examples: GraphLike = None) -> Self:
         """Learns from the graph, and returns this model.
 
         Args:
             g, x: As for `Embedder.fit`.
+            examples: A graph of links that `g` lacks and that are like those to be found, such as
+                a validation set. It then learns from those, and hides no edges.
 
         Example:
             >>> gg.LinkPredictor(method="adamic_adar").fit(gg.Graph.from_edges([0, 1], [1, 2]))
             LinkPredictor(method='adamic_adar') fitted on 3 nodes and 2 edges
         """
         draft = self._draft(self.seed)
-        state = draft._run(lambda: fit_state(*graph_and_features(g, x), self.method, draft._rng(1)))
+        given = None if examples is None else as_graph(examples)
+        state = draft._run(
+            lambda: fit_state(*graph_and_features(g, x), self.method, given, draft._rng(1))
+        )
         scorer = IndexScorer(state.index, state.ranking())
         self._adopt(draft, state)
         self._answer_with(scorer)

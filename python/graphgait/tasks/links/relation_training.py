@@ -30,11 +30,15 @@ def is_needed(g: Graph, relations: tuple[str, ...]) -> bool:
 
 
 def examples_for(
-    index: PairIndex, hidden: Triples, most: float, rng: np.random.Generator
+    index: PairIndex,
+    hidden: Triples,
+    most: float,
+    rng: np.random.Generator,
+    rules: Rules | None = None,
 ) -> list[Examples]:
     """For the sources of about `most` of the triples, as each end sees them. Unless the index is
     that of a log, it has none of them. The list is empty if they are all self-loops."""
-    rules, ends = Rules.mine(index, rng), Ends(index)
+    rules, ends = rules or Rules.mine(index, rng), Ends(index)
     hidden = hidden._replace(ticks=None).from_both_ends(is_symmetric(index)).distinct()
     if not len(hidden.src):
         return []

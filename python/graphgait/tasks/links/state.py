@@ -8,7 +8,7 @@ import numpy as np
 from graphgait._core import messages
 from graphgait._core.nodes import Nodes
 from graphgait.data.table import Table
-from graphgait.features.pairs.content import ContentEncoder
+from graphgait.features.pairs.content import Content, ContentEncoder
 from graphgait.features.pairs.fitting import fit_index
 from graphgait.features.pairs.graphs import for_links
 from graphgait.features.pairs.index import PairIndex
@@ -18,7 +18,7 @@ from graphgait.features.preparation import Preparation
 from graphgait.graph import Graph
 from graphgait.graph.graph import from_arrays
 from graphgait.storage.records import Record
-from graphgait.tasks.links import forecasting, heuristics, relation_training, training
+from graphgait.tasks.links import forecasting, given, heuristics, relation_training, training
 from graphgait.tasks.links.learned import Learned
 from graphgait.tasks.links.search import SAME_NUMBERS, Numbering, Ranking
 
@@ -111,9 +111,9 @@ def _usable_method(g: Graph, table: Table | None, method: str) -> str:
         )
     times = g.edge_table.times if g.edge_table else None
     inputs = {"the features": table, "the edge weights": g.weights, "the times": times}
-    given = [name for name, values in inputs.items() if values is not None]
-    if method != "learned" and given:
-        messages.warn(f"the heuristic {method} ignores {' and '.join(given)}")
+    unused = [name for name, values in inputs.items() if values is not None]
+    if method != "learned" and unused:
+        messages.warn(f"the heuristic {method} ignores {' and '.join(unused)}")
     return method
 
 
@@ -134,26 +134,47 @@ def _with_relations(index: PairIndex, g: Graph) -> PairIndex:
     return with_relations(index, Triples.of(g.edge_table, g.relations), g.relations)
 
 
-def fit_state(g: Graph, table: Table | None, method: str, rng: np.random.Generator) -> LinkState:
-    """Fits a model on a graph and its features."""
-    g = for_links(g)
-    if (method := _usable_method(g, table, method)) != "learned":
-        index = _with_relations(heuristics.plain_index(g.view()), g)
-        return LinkState(nodes=g.nodes, index=index, method=method)
-    log, plain = _usable_log(g, rng), g.view()
-    encoder, content = ContentEncoder.fit(plain, table, rng)
+def _learned_and_index(
+    g: Graph,
+    log: forecasting.Log | None,
+    content: Content | None,
+    examples: Graph | None,
+    rng: np.random.Generator,
+) -> tuple[Learned, PairIndex]:
+    """The index of the whole graph comes last, once training has freed its own."""
+
+    def whole_index() -> PairIndex:
+        if log is not None:
+            return log.fit_index(content, rng)
+        return _with_relations(fit_index(g.view(), content, g.num_nodes, rng), g)
+
+    if examples is not None:
+        return given.learn(g, index := whole_index(), examples, rng), index
     if log is not None:
         learned, typed = forecasting.learn(log, content, rng)
     elif relation_training.is_needed(g, g.relations):
         learned, typed = relation_training.learn(g, content, rng)
     else:
-        learned, typed = training.learn(plain, content, rng), []
-    if log is None:
-        index = _with_relations(fit_index(plain, content, g.num_nodes, rng), g)
-    else:
-        index = log.fit_index(content, rng)
-    if typed:
-        learned = replace(learned, by_relation=relation_training.fitted(typed, index, rng))
+        learned, typed = training.learn(g.view(), content, rng), []
+    index = whole_index()
+    by_relation = relation_training.fitted(typed, index, rng) if typed else None
+    return replace(learned, by_relation=by_relation), index
+
+
+def fit_state(
+    g: Graph, table: Table | None, method: str, examples: Graph | None, rng: np.random.Generator
+) -> LinkState:
+    """Fits a model on a graph and its features."""
+    g = for_links(g)
+    method = _usable_method(g, table, method)
+    log = _usable_log(g, rng) if method == "learned" else None
+    if examples is not None and (log is not None or method != "learned"):
+        raise ValueError("examples are for a learned model of a graph without times")
+    if method != "learned":
+        index = _with_relations(heuristics.plain_index(g.view()), g)
+        return LinkState(nodes=g.nodes, index=index, method=method)
+    encoder, content = ContentEncoder.fit(g.view(), table, rng)
+    learned, index = _learned_and_index(g, log, content, examples, rng)
     return LinkState(
         nodes=g.nodes, index=index, method=method, learned=learned, encoder=encoder,
         edge_preparation=log.preparation if log else None,

@@ -158,7 +158,7 @@ def to_hide(ends: Array, num_nodes: int, rng: np.random.Generator) -> Array:
 def examples_of(
     g: Graph, index: PairIndex, hidden: Array, rng: np.random.Generator, rates: Array | None = None
 ) -> Examples:
-    """Those of an index that lacks the `hidden` keys; in a large graph, for a sample of the nodes."""
+    """Those of an index that lacks the `hidden` keys; in a large graph, for some of the nodes."""
     count = int(np.ceil(g.num_nodes * min(EXAMPLES / max(len(hidden), 1), 1)))
     nodes = np.sort(rng.choice(g.num_nodes, count, replace=False)).astype(np.int32)
     return examples_for(index, nodes, hidden, as_keys(*g.arcs()), 32, rng, rates)

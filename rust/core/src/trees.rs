@@ -1,0 +1,174 @@
+//! Regression trees with several outputs on binned columns: the steps of gradient boosting.
+//!
+//! A tree is complete and stored level by level. A row goes right where its bin is above the node's
+//! cut, so a cut of 255 splits nothing. The caller's objective gives the derivatives.
+
+use crate::error::require;
+use crate::memory::zeroed;
+use crate::products::Dense;
+use crate::{Exec, Result};
+
+/// More than any bin.
+const BINS: usize = 128;
+/// The fewest rows on each side of a split.
+const FEWEST: f32 = 8.0;
+/// The L2 penalty of a leaf's values.
+const PENALTY: f32 = 2.0;
+
+/// Each inner node's column and cut, and each leaf's outputs.
+#[expect(missing_docs)]
+pub struct Tree {
+    pub columns: Vec<u32>,
+    pub cuts: Vec<u8>,
+    pub leaves: Vec<f32>,
+}
+
+/// Over some rows: their number, their curvature, and the gradient of each output.
+type Sums<const WIDTH: usize> = [f32; WIDTH];
+
+#[inline(always)]
+fn add<const WIDTH: usize>(sums: &mut Sums<WIDTH>, more: &Sums<WIDTH>) {
+    sums.iter_mut().zip(more).for_each(|(sum, more)| *sum += more);
+}
+
+/// Twice the fall in loss from a Newton step on these rows.
+#[inline(always)]
+fn merit<const WIDTH: usize>(sums: &Sums<WIDTH>) -> f32 {
+    sums[2..].iter().map(|gradient| gradient * gradient).sum::<f32>() / (sums[1] + PENALTY)
+}
+
+struct Grower<'a, const WIDTH: usize> {
+    bins: Dense<'a, u8>,
+    columns: &'a [u32],
+    histograms: Vec<[Sums<WIDTH>; BINS]>,
+    outputs: usize,
+    tree: Tree,
+}
+
+impl<const WIDTH: usize> Grower<'_, WIDTH> {
+    /// The best column and cut for these rows, if any gains.
+    fn best_split(&mut self, rows: &[(u32, Sums<WIDTH>)], all: &Sums<WIDTH>) -> Option<(u32, u8)> {
+        self.histograms.fill([[0.0; WIDTH]; BINS]);
+        for (row, own) in rows {
+            let bins = self.bins.row(*row as usize);
+            for (histogram, &column) in self.histograms.iter_mut().zip(self.columns) {
+                add(&mut histogram[usize::from(bins[column as usize]) % BINS], own);
+            }
+        }
+        let (mut best, mut most) = (None, merit(all));
+        for (histogram, &column) in self.histograms.iter().zip(self.columns) {
+            let mut left = [0.0; WIDTH];
+            for (cut, sums) in (0..).zip(histogram).filter(|(_, sums)| sums[0] > 0.0) {
+                add(&mut left, sums);
+                let right: Sums<WIDTH> = std::array::from_fn(|i| all[i] - left[i]);
+                let both = merit(&left) + merit(&right);
+                if both > most && left[0].min(right[0]) >= FEWEST {
+                    (best, most) = (Some((column, cut)), both);
+                }
+            }
+        }
+        best
+    }
+
+    fn grow(&mut self, node: usize, rows: &mut [(u32, Sums<WIDTH>)], may_split: bool) {
+        let mut all = [0.0; WIDTH];
+        rows.iter().for_each(|(_, own)| add(&mut all, own));
+        if let Some(leaf) = node.checked_sub(self.tree.cuts.len()) {
+            let values = &mut self.tree.leaves[leaf * self.outputs..][..self.outputs];
+            return values
+                .iter_mut()
+                .zip(&all[2..])
+                .for_each(|(v, g)| *v = -g / (all[1] + PENALTY));
+        }
+        let split =
+            (may_split && all[0] >= 2.0 * FEWEST).then(|| self.best_split(rows, &all)).flatten();
+        let (column, cut) = split.unwrap_or((0, u8::MAX));
+        (self.tree.columns[node], self.tree.cuts[node]) = (column, cut);
+        let mut count = 0;
+        for place in 0..rows.len() {
+            let goes_left = self.bins.row(rows[place].0 as usize)[column as usize] <= cut;
+            rows.swap(count, place);
+            count += usize::from(goes_left);
+        }
+        let (left, right) = rows.split_at_mut(count);
+        self.grow(2 * node + 1, left, split.is_some());
+        self.grow(2 * node + 2, right, true);
+    }
+}
+
+fn grow_as<const WIDTH: usize>(
+    bins: Dense<u8>,
+    derivatives: Dense<f32>,
+    (rows, columns): (&[u32], &[u32]),
+    depth: usize,
+) -> Tree {
+    let (outputs, inner) = (derivatives.columns - 1, (1 << depth) - 1);
+    let leaves = vec![0.0; (inner + 1) * outputs];
+    let tree = Tree { columns: vec![0; inner], cuts: vec![0; inner], leaves };
+    let histograms = vec![[[0.0; WIDTH]; BINS]; columns.len()];
+    let sums_of = |(place, &row): (usize, &u32)| {
+        let mut sums = [0.0; WIDTH];
+        sums[0] = 1.0;
+        sums[1..=derivatives.columns].copy_from_slice(derivatives.row(place));
+        (row, sums)
+    };
+    let mut rows: Vec<_> = rows.iter().enumerate().map(sums_of).collect();
+    let mut grower = Grower { bins, columns, histograms, outputs, tree };
+    grower.grow(0, &mut rows, true);
+    grower.tree
+}
+
+/// One Newton step on a `sample` of the rows and the columns. For each of those rows,
+/// `derivatives` has the loss's curvature and then its gradient in each output.
+pub fn grow(
+    bins: Dense<u8>,
+    derivatives: Dense<f32>,
+    sample: (&[u32], &[u32]),
+    depth: usize,
+) -> Result<Tree> {
+    require!(derivatives.rows == sample.0.len() && depth <= 12, "the tree's inputs do not fit");
+    require!((2..16).contains(&derivatives.columns), "a tree has from 1 to 14 outputs");
+    Ok(match derivatives.columns {
+        ..4 => grow_as::<4>(bins, derivatives, sample, depth),
+        4..8 => grow_as::<8>(bins, derivatives, sample, depth),
+        _ => grow_as::<16>(bins, derivatives, sample, depth),
+    })
+}
+
+/// Each row's sum of its leaves. `columns` and `cuts` have a row for each tree, and `leaves` one for
+/// each leaf of each.
+pub fn sum(
+    bins: Dense<u8>,
+    (columns, cuts): (Dense<u32>, Dense<u8>),
+    leaves: Dense<f32>,
+    exec: &Exec,
+) -> Result<Vec<f32>> {
+    const BLOCK: usize = 256;
+    let (inner, outputs) = (cuts.columns, leaves.columns);
+    require!(
+        (inner + 1).is_power_of_two()
+            && outputs > 0
+            && (columns.rows, columns.columns) == (cuts.rows, inner)
+            && leaves.rows == cuts.rows * (inner + 1)
+            && columns.values.iter().all(|&column| (column as usize) < bins.columns),
+        "the trees do not fit together"
+    );
+    let mut out: Vec<f32> = zeroed(&[bins.rows, outputs], "the trees' outputs")?;
+    let blocks = out.chunks_mut(BLOCK * outputs).zip(bins.values.chunks(BLOCK * bins.columns));
+    exec.for_each(blocks, |(out, block)| {
+        for tree in 0..cuts.rows {
+            let (columns, cuts, mut nodes) = (columns.row(tree), cuts.row(tree), [0; BLOCK]);
+            for _ in 0..(inner + 1).ilog2() {
+                for (node, row) in nodes.iter_mut().zip(block.chunks_exact(bins.columns)) {
+                    *node = 2 * *node + 1 + usize::from(row[columns[*node] as usize] > cuts[*node]);
+                }
+            }
+            for (out, node) in out.chunks_exact_mut(outputs).zip(nodes) {
+                let leaf = leaves.row(tree * (inner + 1) + node - inner);
+                out.iter_mut().zip(leaf).for_each(|(sum, value)| *sum += value);
+            }
+        }
+        Ok(())
+    })?;
+    Ok(out)
+}
