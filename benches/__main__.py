@@ -23,6 +23,7 @@ SUITES += (
     "streams",
     "logs_speed",
     "relations",
+    "tables",
 )
 
 

@@ -17,7 +17,7 @@ PUBLISHED = ("amazon-computers", "coauthor-physics")
 BASELINES = {"embed": "`embed`", "raw": "Raw features", "propagation": "Label propagation"}
 
 
-def _load(name: str) -> tuple[Any, Any, Any, list[tuple[Any, Any]]]:
+def load(name: str) -> tuple[Any, Any, Any, list[tuple[Any, Any]]]:
     """The graph, features, labels, and for each run the nodes with labels and those to test."""
     g, x, y, splits = quality.load(name) if name in PUBLIC else suite.load(name, name in PUBLISHED)
     runs = [(train if name in PUBLIC else np.r_[train, val], test) for train, val, test in splits]
@@ -45,25 +45,27 @@ def _raw(x: Any) -> Any:
     return reduce.fit_transform(x) if min(x.shape) > 1024 else x
 
 
+def score(classes: Any, values: Any, y: Any, test: Any, by_auc: bool) -> float:
+    """`values` has a row for each node, and a column for each of the `classes`."""
+    outputs = np.zeros((len(test), y.shape[1] if y.ndim == 2 else y.max() + 1))
+    outputs[:, classes] = values[test]
+    return probe.score(outputs, y[test], by_auc)
+
+
 def scores(graph: str) -> Result:
     """Run r has seed r. The probes choose their strength on a fifth of the labels."""
     import graphgait as gg
     from graphgait.evaluation.classifier import label_propagation
 
-    g, x, y, runs = _load(graph)
+    g, x, y, runs = load(graph)
     by_auc, found = graph in ("tolokers", "minesweeper"), []
     rows = {"embed": gg.embed(g, x, seed=0)} | ({} if x is None else {"raw": _raw(x)})
-
-    def score(classes: Any, values: Any, test: Any) -> float:
-        outputs = np.zeros((len(test), y.shape[1] if y.ndim == 2 else y.max() + 1))
-        outputs[:, classes] = values[test]
-        return probe.score(outputs, y[test], by_auc)
 
     for seed, (given, test) in enumerate(runs):
         model = gg.NodeClassifier(seed=seed).fit(g, x, y=labels_of(y, given))
         probabilities, predicted = model.predict_proba(), model.predict()[test]
-        run = {"ours": score(model.classes_, probabilities, test)}
-        run["propagation"] = score(*label_propagation(g, labels_of(y, given)), test)
+        run = {"ours": score(model.classes_, probabilities, y, test, by_auc)}
+        run["propagation"] = score(*label_propagation(g, labels_of(y, given)), y, test, by_auc)
         val, train = np.split(np.random.default_rng(seed).permutation(given), [len(given) // 5])
         for name, z in rows.items():
             run[name] = probe.held_out_score(z, y, (train, val, test), by_auc, refit=True)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from graphgait.models.node2vec import Node2Vec
     from graphgait.tasks.links.predictor import LinkPredictor as LinkPredictor
     from graphgait.tasks.nodes.classifier import NodeClassifier as NodeClassifier
+    from graphgait.tasks.nodes.regressor import NodeRegressor as NodeRegressor
 
 #: Without the names whose import takes long, or needs an extra.
 __all__ = [

@@ -37,6 +37,7 @@ __all__ = [
     "anonymize",
     "available_threads",
     "best_targets",
+    "bin_columns",
     "checksum",
     "clustering",
     "ensure_memory",
@@ -202,6 +203,7 @@ def best_targets(
     threads: int | None,
     progress: _Progress,
 ) -> tuple[_Array, _Array]: ...
+def bin_columns(x: _Array, edges: _Array, threads: int | None) -> _Array: ...
 def grow_tree(
     bins: _Array, derivatives: _Array, sample: tuple[_Array, _Array], depth: int
 ) -> tuple[_Array, _Array, _Array]: ...

@@ -6,10 +6,10 @@ import numpy as np
 
 from graphgait._core import checks, linalg
 from graphgait._core import ids as node_ids
-from graphgait._core.checks import Matrix
+from graphgait._core.checks import Array, Matrix
 from graphgait._core.messages import note
 from graphgait._core.nodes import Nodes, as_nodes
-from graphgait.data import joining, leaks
+from graphgait.data import joining, leaks, numbers
 from graphgait.data.labels import Labels, as_labels, labelled
 from graphgait.data.node_rows import as_table
 from graphgait.data.table import Categories, Numbers, Table, as_matrix
@@ -59,6 +59,18 @@ def labelled_graph(g: GraphLike, x: Any, y: Any) -> LabelledGraph:
     if table is not None:
         _refuse_leaks(table, labels)
     return LabelledGraph(graph, table, labels)
+
+
+def graph_with_numbers(g: GraphLike, x: Any, y: Any) -> tuple[Graph, Table | None, Array]:
+    """As `graph_and_features`, with each node's number or NaN, of which no feature is a copy."""
+    graph, table = graph_and_features(g, x)
+    source = numbers.listed(y, graph.nodes)
+    values = numbers.for_nodes(source, graph.nodes)
+    if table is not None:
+        leaks.refuse_labels(table, "".join(source.cells.names))
+        (nodes,) = np.nonzero(~np.isnan(values))
+        leaks.refuse_copies(table, nodes, Numbers(values[nodes, None]))
+    return graph, table, values
 
 
 def labelled_rows(z: Any, y: Any, ids: Any = None) -> tuple[Matrix, Labels]:

@@ -85,6 +85,12 @@ class Nodes:
             raise ValueError(f"{type!r} is no type of node; the graph's {known}")
         return names.index(type)
 
+    def are_of(self, types: Sequence[str]) -> Array:
+        """Whether each has one of these types. Without any, all do."""
+        if not types or self.codes is None:
+            return np.ones(len(self), bool)
+        return np.isin(self.codes, list(map(self.code_of, types)))
+
     def of_type(self, type: str | None) -> Nodes:
         """The nodes of one type; all for None."""
         return self if type is None else self[self.codes == self.code_of(type)]

@@ -9,7 +9,7 @@ import click
 
 from graphgait import __version__
 from graphgait._core.messages import InputWarning
-from graphgait.cli import classify, demo, examples, gpu, graphs, knn, links, models, scores
+from graphgait.cli import classify, demo, examples, gpu, graphs, knn, links, models, regress, scores
 from graphgait.cli.messages import error_line, spelled
 
 
@@ -17,6 +17,7 @@ from graphgait.cli.messages import error_line, spelled
     commands=[
         models.embed,
         classify.classify,
+        regress.regress,
         links.links,
         knn.knn,
         *graphs.COMMANDS,

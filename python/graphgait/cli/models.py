@@ -98,6 +98,7 @@ def _sharing_the_training(estimator: Any) -> Iterator[bool]:
 @click.option(
     "--align-to", metavar="FILE", help="Rotate the new fit onto this stored model's rows."
 )
+@click.option("--rows-of", metavar="TYPE", help="Write only the nodes of this type.")
 @common.graph_options
 def embed(
     edges: str,
@@ -110,6 +111,7 @@ def embed(
     same_nodes: bool | None,
     checkpoint: str | None,
     align_to: str | None,
+    rows_of: str | None,
     device: str,
     threads: int | None,
     **model: Any,
@@ -142,7 +144,8 @@ def embed(
     g, x = features.features_of(
         told(edges, graph_file), feature_files, common.for_tables(table_file, graph_file)
     )
-    write = embeddings_writer(output, g.nodes)
+    rows = slice(None) if rows_of is None else slice((own := g.nodes_of(rows_of)).start, own.stop)
+    write = embeddings_writer(output, g.nodes if rows_of is None else g.nodes[rows])
     with _sharing_the_training(estimator) as shared:
         if _is_one_of_several() and os.environ.get("RANK", "0") != "0":
             if shared and not load_model:
@@ -152,7 +155,7 @@ def embed(
             z = estimator.transform(g, x, same_nodes=same_nodes)
         else:
             z = estimator.fit_transform(g, x, **fitting)
-    write(z)
+    write(z := z[rows])
     if save_model:
         estimator.save(save_model)
     if hasattr(estimator, "report_"):
@@ -164,6 +167,6 @@ def describe(report: dict[str, float]) -> str:
     """An `Embedder`'s report in a line."""
     from graphgait.features.nodes import PARTS
 
-    shares = ", ".join(f"{part} {report[part]:.0%}" for part in PARTS if report[part])
+    shares = ", ".join(f"{part} {report[part]:.0%}" for part in PARTS if report.get(part))
     found = f"homophily {report['homophily']:.2f}" if "homophily" in report else "no features"
     return f"{found}; parts: {shares}"

@@ -34,6 +34,7 @@ from graphgait.io.reading import ReadOptions
 @click.option("--val", default=0.0, help="Its validation share, of nodes or of edges.")
 @click.option("--runs", type=int, help="Random splits. [default: 10; --classify 3, --links 1]")
 @click.option("--classify", is_flag=True, help="Score the classifier beside simple baselines.")
+@click.option("--regress", is_flag=True, help="The same for the regressor, on numbers as --labels.")
 @click.option("--links", is_flag=True, help="Score link prediction beside simple baselines.")
 @click.option("--hold-out", default=0.1, help="The share of edges held out for --links.")
 @click.option("-k", "--k", default=20, help="The length of each node's list for --links.")
@@ -56,6 +57,7 @@ def evaluate(
     val: float,
     runs: int | None,
     classify: bool,
+    regress: bool,
     links: bool,
     hold_out: float,
     k: int,
@@ -102,9 +104,9 @@ def evaluate(
         )
     if method and embeds:
         raise click.UsageError("give either --method or the options of a model")
-    if classify and (links or embeds):
-        raise click.UsageError("--classify takes --labels, and no options of a model")
-    if not (links or classify) and (feature_files or model["model"]):
+    if (classify or regress) and (links or embeds or (classify and regress)):
+        raise click.UsageError("--classify or --regress takes --labels, and no options of a model")
+    if not (links or classify or regress) and (feature_files or model["model"]):
         raise click.UsageError(
             "--features and --model belong to --classify or --links; INPUT is already embedded"
         )
@@ -160,11 +162,10 @@ def evaluate(
             scores = evaluation.link_prediction(
                 lambda rest: estimator.fit_transform(rest, x), g, **protocol
             )
-    elif classify:
-        g, x, y = features.labelled_features(
-            told(path, graph_file), feature_files, labels.path, options
-        )
-        scores = evaluation.score_classifier(
+    elif classify or regress:
+        read = features.labelled_features if classify else features.features_with_numbers
+        g, x, y = read(told(path, graph_file), feature_files, labels.path, options)
+        scores = (evaluation.score_classifier if classify else evaluation.score_regressor)(
             g,
             x,
             y=y,

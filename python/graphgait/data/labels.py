@@ -184,13 +184,13 @@ def _refuse_quantities(classes: Array, sizes: Array, column: str) -> None:
     if is_quantity:
         raise InputError(
             f"the labels are {len(classes):,} different numbers, such as {classes[-1]}: predicting "
-            "those is regression, not classification. Group them into ranges; or if they are "
+            "those is regression, for NodeRegressor and `graphgait regress`; if they are "
             "classes, number them from 0 or pass ",
             Option("categories", column or 1),
         )
 
 
-def _places(source: Listed, nodes: Nodes) -> Array:
+def places_of(source: Listed, nodes: Nodes) -> Array:
     """Each row's node, or -1."""
     if source.nodes is None:
         own, count = nodes.of_type(source.options.type), source.cells.height
@@ -212,7 +212,7 @@ def _places(source: Listed, nodes: Nodes) -> Array:
 
 def for_nodes(source: Listed, nodes: Nodes) -> Labels:
     """The labels in the order of the nodes."""
-    places, column = _places(source, nodes), source.cells
+    places, column = places_of(source, nodes), source.cells
     if isinstance(column, Numbers):
         y = np.zeros((len(nodes), column.values.shape[1]), bool)
         y[places[places >= 0]] = column.values[places >= 0] > 0

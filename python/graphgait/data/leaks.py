@@ -53,13 +53,13 @@ def refuse_labels(table: Table, column: str = "") -> Table:
     return table
 
 
-def refuse_copies(table: Table, nodes: Array, labels: Categories) -> None:
+def refuse_copies(table: Table, nodes: Array, labels: Columns) -> None:
     """Fails if a column has, at these nodes, the very values of their labels.
 
     A column that only predicts them, even without fail, is what a classifier is for.
     """
-    counts = np.bincount(labels.codes)
-    counts = counts[counts > 0]
+    values = labels.codes if isinstance(labels, Categories) else labels.values
+    counts = np.unique(values, return_counts=True)[1]
     if -(counts * np.log2(counts / len(nodes))).sum() < _BITS + np.log2(table.width):
         return
     numbers, first = cells.interpret(labels), 0

@@ -141,9 +141,10 @@ def as_feature(column: Columns, date_format: str | None, remedy: Message | str) 
 
 
 def _is_no_feature(group: Columns) -> bool:
-    """Free text; or integers without a repeat, under a name such as `customer_id`."""
+    """Single words that hardly repeat; or integers without a repeat, under a name such as
+    `customer_id`."""
     if isinstance(group, Categories):
-        return group.is_free_text() and not group.is_declared
+        return group.is_free_text() and not (group.is_declared or group.is_prose())
     if len(group.names) != 1 or not (is_id_like(group.names[0]) or key(group.names[0]) in ID_NAMES):
         return False
     values = group.values[:, 0]
@@ -183,7 +184,7 @@ def table_of(rows: Rows, options: TableOptions, known: Nodes | None) -> Table:
     if not kept:
         raise ValueError("there is no column of features" + f", only {names}" * bool(names))
     if unused:
-        problem = f"columns of free text or ids are left out: {names}"
+        problem = f"columns of ids or names are left out: {names}"
         warn(f"{problem}; if one holds categories, pass ", Option("categories"))
     texts = [raw for raw in found.columns.values() if isinstance(raw, Categories)]
     return Table(kept, nodes_of(found, types_at), [*texts, *unused])

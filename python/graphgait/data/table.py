@@ -1,7 +1,8 @@
 """A table of nodes: columns of numbers and of categories, and perhaps the rows' ids."""
 
+import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from itertools import compress
 from typing import Any
 
@@ -14,6 +15,8 @@ from graphgait._core.nodes import Nodes, as_nodes
 
 #: Of a column's categories, only this many of the most frequent get a column of their own.
 MAX_CATEGORIES = 1024
+#: Runs of the scripts that put no spaces between words: Thai to Khmer, Japanese and Chinese.
+UNSPACED = re.compile(r"[\u0e00-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,6 +57,8 @@ class Categories:
     levels: Sequence[str]
     #: Whether the user said that these are categories, whatever they look like.
     is_declared: bool = False
+    #: What was worked out from the levels. Any rows of the column share it.
+    memo: dict[str, Any] = field(default_factory=dict, repr=False)
 
     @property
     def names(self) -> Sequence[str]:
@@ -107,6 +112,17 @@ class Categories:
         """Whether more than half of its cells are the only one of their kind, as ids are too."""
         counts = np.bincount(self.codes + 1)[1:]
         return len(counts) > 2 and bool(2 * np.count_nonzero(counts == 1) > counts.sum())
+
+    def is_prose(self) -> bool:
+        """Whether it is free text, or has very many levels; and most levels have several words."""
+        if self.is_declared or not (len(self.levels) > MAX_CATEGORIES or self.is_free_text()):
+            return False
+        sample = self.levels[:: len(self.levels) // 200 + 1]
+        worded = (
+            re.search(r"[^\W\d]\S*\s+\S*[^\W\d]", own) or len("".join(UNSPACED.findall(own))) > 3
+            for own in sample
+        )
+        return 2 * sum(map(bool, worded)) > len(sample)
 
 
 Columns = Numbers | Categories
@@ -184,7 +200,8 @@ class Table:
     def shape(self) -> tuple[int, int]:
         """That of `np.asarray(table)`."""
         categories = [group for group in self.columns if isinstance(group, Categories)]
-        return len(self), self.width + sum(len(c.frequent_levels()) - 1 for c in categories)
+        widths = (0 if own.is_prose() else len(own.frequent_levels()) for own in categories)
+        return len(self), self.width + sum(widths) - len(categories)
 
     @property
     def is_plain(self) -> bool:
@@ -238,9 +255,21 @@ def with_ids(table: Table, nodes: Nodes) -> Table:
     return Table(table.columns, nodes, table.left_out)
 
 
+def prose_of(table: Table) -> list[Categories]:
+    """Its columns of text."""
+    return [group for group in table.columns if isinstance(group, Categories) and group.is_prose()]
+
+
 def as_matrix(table: Table) -> Matrix:
     """Plain numbers in the user's units, for work that stores no preparation, such as kNN."""
-    blocks = [_as_block(group) for group in table.columns]
+    prose = prose_of(table)
+    if texts := [group.name for group in prose]:
+        if len(texts) == len(table.columns):
+            raise ValueError(
+                f"only models read text, and there is no other column than {listing(texts)}"
+            )
+        warn(f"only models read text, so these columns are left out here: {listing(texts)}")
+    blocks = [_as_block(group) for group in table.columns if group not in prose]
     if len(blocks) == 1:
         return checks.matrix("the table", blocks[0])
     if not any(map(checks.is_sparse, blocks)):
@@ -269,12 +298,17 @@ def _as_block(group: Columns) -> Matrix:
 def describe(table: Table) -> str:
     """The columns that are used, and as what."""
     numbers = [group for group in table.columns if isinstance(group, Numbers)]
-    categories = [group.name for group in table.columns if isinstance(group, Categories)]
+    texts = [group.name for group in prose_of(table)]
+    categories = [
+        g.name for g in table.columns if isinstance(g, Categories) and g.name not in texts
+    ]
     facts = [f"{table.width:,} features"]
     if names := [name for group in numbers for name in group.names]:
         facts.append(f"numbers: {listing(names, 40)}")
     if categories:
         facts.append(f"categories: {listing(categories, 40)}")
+    if texts:
+        facts.append(f"text: {listing(texts, 40)}")
     blank = [(g.names, np.isnan(g.values).any(axis=0)) for g in numbers if g.has_blanks()]
     if gaps := [name for names, has in blank for name in compress(names, has)]:
         facts.append(f"with missing values: {listing(gaps, 40)}")

@@ -10,14 +10,23 @@ from graphgait.data.labels import Labels, labelled
 
 
 class Targets(NamedTuple):
-    """What a classifier learns from."""
+    """What a classifier or a regressor learns from."""
 
     #: Those that have a label.
     nodes: Array
-    #: For each of them, 1 for each of its classes and 0 for the others.
+    #: For each of them, 1 for each of its classes and 0 for the others; or its number.
     matrix: Array
     classes: Array
     is_multilabel: bool
+
+    def as_classes(self) -> Array:
+        """The matrix; for one column of numbers, a class for each quarter of them."""
+        if len(self.classes) > 1:
+            return self.matrix
+        values = self.matrix[:, 0]
+        cuts = np.quantile(values, [0.25, 0.5, 0.75])
+        quarters = cuts.searchsorted(values) + cuts.searchsorted(values, "right")
+        return (quarters[:, None] == np.unique(quarters)).view(np.uint8)
 
 
 def as_targets(labels: Labels) -> Targets:

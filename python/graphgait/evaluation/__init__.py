@@ -11,6 +11,7 @@ from graphgait.evaluation.links import (
     score_link_predictor,
     score_links,
 )
+from graphgait.evaluation.regressor import score_regressor
 from graphgait.evaluation.relations import score_relations
 from graphgait.evaluation.scores import Scores
 from graphgait.evaluation.splits import Split, random_splits
@@ -29,6 +30,7 @@ __all__ = [
     "score_link_model",
     "score_link_predictor",
     "score_links",
+    "score_regressor",
     "score_relations",
     "score_stream",
     "split_links",

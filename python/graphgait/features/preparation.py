@@ -3,7 +3,7 @@
 A `Preparation` is fitted once and stored in the model, and then treats other tables alike.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise
 
@@ -13,10 +13,11 @@ from graphgait._core import checks, linalg, messages
 from graphgait._core.checks import Array, Matrix
 from graphgait._core.sampling import sampled_rows
 from graphgait.data import cells
-from graphgait.data.table import Categories, Numbers, Table, one_hot
+from graphgait.data.table import Categories, Numbers, Table, one_hot, prose_of
 from graphgait.features import salient
 from graphgait.features.projection import Projection
 from graphgait.features.scaling import Counts, Scaling, count_columns
+from graphgait.features.text import Vocabulary
 from graphgait.storage.records import Record
 
 #: Word frequencies and principal axes come from at most this many rows, and scales from fewer.
@@ -62,7 +63,7 @@ class Levels(Record, tag="levels"):
 class Preparation(Record, tag="preparation"):
     """Which columns a model reads, and how they become its input.
 
-    The numeric columns are numbered on their own, in the table's order.
+    The numeric columns are numbered on their own, in the table's order, and then each text's words.
     """
 
     #: The numeric columns' names; empty unless each has a name of its own.
@@ -82,6 +83,7 @@ class Preparation(Record, tag="preparation"):
     projection: Projection | None = None
     #: Each principal component's share of the variance.
     variances: Array | None = None
+    texts: tuple[Vocabulary, ...] = ()
 
     def __post_init__(self) -> None:
         self.require_shapes(dense=(None,), offsets=(len(self.dense),), marked=(None,))
@@ -114,7 +116,65 @@ class Preparation(Record, tag="preparation"):
     @property
     def feature_names(self) -> list[str]:
         """The columns that are matched by name."""
-        return [*self.names, *(column.name for column in self.categories)]
+        return [*self.names, *self._worded]
+
+    @property
+    def _worded(self) -> list[str]:
+        return [column.name for kind in (self.categories, self.texts) for column in kind]
+
+    @property
+    def column_names(self) -> list[str]:
+        """Those of the unreduced columns, for a reader."""
+        words = [f"{text.name}: {word}" for text in self.texts for word in text.words]
+
+        def name(column: int) -> str:
+            if column >= self.num_numbers:
+                return words[column - self.num_numbers]
+            return self.names[column] if self.names else f"column {column}"
+
+        dense = list(map(name, self.dense.tolist()))
+        counts = [] if self.counts is None else map(name, self.counts.columns.tolist())
+        levels = (f"{own.name} = {level}" for own in self.categories for level in own.levels)
+        return [*dense, *(f"{dense[place]} is blank" for place in self.marked), *counts, *levels]
+
+    @property
+    def single_columns(self) -> Array:
+        """The unreduced columns that are not counts."""
+        first, counts = (
+            len(self.dense) + len(self.marked),
+            len(self.counts.columns) if self.counts else 0,
+        )
+        return np.r_[:first, first + counts : self._columns]
+
+    def unreduced_of(self, table: Table | None) -> Callable[[Array], Matrix]:
+        """The function that gives some nodes' unreduced rows, as a sparse matrix."""
+        import scipy.sparse as sp
+
+        assert table is not None
+        matched = self._matched(table)
+        return lambda rows: sp.csr_array(
+            sp.hstack(list(map(sp.csr_array, self._blocks(*matched, rows))), "csr")
+        )
+
+    def some_columns(self, table: Table, chosen: Array) -> Array:
+        """Ascending `single_columns` of all rows."""
+        plain, first = (
+            replace(self, counts=None, projection=None, variances=None),
+            len(self.dense) + len(self.marked),
+        )
+        chosen, matched = self.single_columns.searchsorted(chosen), self._matched(table)
+
+        def of(rows: slice) -> Array:
+            blocks = plain._blocks(*matched, rows)
+            dense = [blocks[0][:, chosen[chosen < first]]] if first else []
+            levels = (
+                [blocks[-1][:, chosen[chosen >= first] - first].toarray()]
+                if self.categories
+                else []
+            )
+            return np.hstack(dense + levels)
+
+        return linalg.by_blocks(len(table), len(chosen), of, len(self.dense))
 
     @classmethod
     def fit(
@@ -136,15 +196,25 @@ class Preparation(Record, tag="preparation"):
         numbers = [group for group in sample.columns if isinstance(group, Numbers)]
         num_numbers = sum(group.values.shape[1] for group in numbers)
         names = tuple(name for group in numbers for name in group.names) if table.names else ()
+        prose = {group.name: _categories(sample)[group.name] for group in prose_of(table)}
+        texts = tuple(text for text in map(Vocabulary.fit, prose.values()) if text.words)
         categories = tuple(
             Levels(group.name, tuple(group.frequent_levels()))
             for group in table.columns
-            if isinstance(group, Categories)
+            if isinstance(group, Categories) and group.name not in prose
         )
+        if not (num_numbers or categories or texts):
+            raise ValueError(
+                f"no word comes twice in {messages.listing(list(prose))}, the only feature"
+            )
         as_they_are = keep_plain and table.is_plain
         counts, dense = (
             (None, np.arange(num_numbers)) if as_they_are else _split(numbers, num_numbers)
         )
+        if texts:
+            words = _as_sparse([*numbers, *(text(prose[text.name]) for text in texts)])
+            before = counts.columns if counts else dense[:0]
+            counts = Counts.fit(words, np.append(before, np.arange(num_numbers, words.shape[1])))
         offsets, scaling, marked = np.zeros(len(dense), np.int64), None, np.arange(0)
         if not as_they_are:
             few = [group.take(scaled_on) for group in numbers]
@@ -152,7 +222,9 @@ class Preparation(Record, tag="preparation"):
             blocks = [values for values, _ in _dense_blocks(few, dense, offsets)]
             values = np.hstack(blocks) if blocks else np.zeros((1, 0))
             scaling, marked = Scaling.fit(values), np.flatnonzero(np.isnan(values).any(axis=0))
-        return cls(names, num_numbers, categories, dense, offsets, scaling, marked, counts)
+        return cls(
+            names, num_numbers, categories, dense, offsets, scaling, marked, counts, texts=texts
+        )
 
     def reduced(
         self, sample: Table, components: int, rng: np.random.Generator, rounds: int = 3
@@ -222,7 +294,7 @@ class Preparation(Record, tag="preparation"):
         """The prepared rows, in float32."""
         if table is None:
             raise ValueError(
-                f"this model was fitted on {self.num_numbers + len(self.categories)} features, "
+                f"this model was fitted on {self.num_numbers + len(self._worded)} features, "
                 "but none were given"
             )
         numbers, places = self._matched(table, reports_lost=True)
@@ -241,11 +313,11 @@ class Preparation(Record, tag="preparation"):
 
     def _matched(self, table: Table, reports_lost: bool = False) -> tuple[list[Numbers], Array]:
         """The numeric columns in the fit's order, and each row's place for each category."""
-        table = _in_kinds(table, self.names, [column.name for column in self.categories])
+        table = _in_kinds(table, self.names, self._worded)
         numbers = [group for group in table.columns if isinstance(group, Numbers)]
         words = _categories(table)
         found = {name: (group, c) for group in numbers for c, name in enumerate(group.names)}
-        missing = [c.name for c in self.categories if c.name not in words]
+        missing = [name for name in self._worded if name not in words]
         by_name = bool(self.names and table.names)
         missing += [name for name in self.names if by_name and name not in found]
         if missing:
@@ -257,7 +329,7 @@ class Preparation(Record, tag="preparation"):
             numbers = [
                 Numbers(group.values[:, [c]]) for group, c in map(found.__getitem__, self.names)
             ]
-        elif self.categories and not self.num_numbers:
+        elif self._worded and not self.num_numbers:
             numbers = []
         if (width := sum(group.values.shape[1] for group in numbers)) != self.num_numbers:
             raise ValueError(
@@ -269,7 +341,7 @@ class Preparation(Record, tag="preparation"):
             first += len(column.levels)
             if reports_lost:
                 words[column.name].report_lost(column.levels)
-        return numbers, places
+        return [*numbers, *(text(words[text.name]) for text in self.texts)], places
 
     def _blocks(
         self, numbers: Sequence[Numbers], places: Array, rows: Array | slice

@@ -198,14 +198,20 @@ def to_frame(nodes: Nodes, values: Array, backend: Any) -> Any:
         raise ValueError(
             f"there are {len(nodes)} nodes, but the values have the shape {values.shape}"
         )
-    columns: dict[str, Any] = {"id": id_column(nodes.ids)}
-    if len(nodes.types) > 1:
-        columns[nodes.type_column] = np.array(nodes.types)[nodes.codes].tolist()
+    columns = node_columns(nodes)
     if values.ndim == 1:
         columns["value"] = values.tolist() if values.dtype.kind in "OU" else values
     else:
         columns |= {f"z{c}": own for c, own in enumerate(checks.matrix("values", values).T.copy())}
     return as_frame(columns, backend)
+
+
+def node_columns(nodes: Nodes) -> dict[str, Any]:
+    """The ids, and the types if there are several."""
+    columns = {"id": id_column(nodes.ids)}
+    if len(nodes.types) > 1:
+        columns[nodes.type_column] = np.array(nodes.types)[nodes.codes].tolist()
+    return columns
 
 
 def id_column(ids: Array) -> Any:

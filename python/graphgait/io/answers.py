@@ -37,27 +37,33 @@ def table_writer(
     return write
 
 
-def classes_writer(
-    path: StrPath, nodes: Nodes, classes: Array, with_all: bool
-) -> Callable[[Array, Array, Sequence[str]], int]:
-    """The function that writes a row for each node and chosen class, and counts the nodes.
+def nodes_writer(
+    path: StrPath, nodes: Nodes, classes: Array | None = None
+) -> Callable[[Array, Mapping[str, Array], Sequence[str]], int]:
+    """The function that writes columns about nodes, and counts the nodes. It is made first, since
+    it checks the path, the ids and the classes.
 
-    It takes the probabilities, the chosen classes, and the types of node that are wanted, or none
-    for all. `with_all` adds every class's probability.
+    It takes each row's node; the columns, of which `class` has some of the classes and the others
+    numbers; and the types of node that are wanted, or none for all.
     """
-    names, codes = node_ids.as_text(classes), nodes.codes if len(nodes.types) > 1 else None
-    header = ["id", *[nodes.type_column] * (codes is not None), "class", "confidence"]
-    header += [f"p({name})" for name in names] * with_all
-    write_table = table_writer(path, nodes, [*names, *nodes.types], header, types_apart=True)
+    names = [] if classes is None else node_ids.as_text(classes)
+    Output(path, nodes, ANSWER_FORMATS, names, True)
 
-    def write(probabilities: Array, marks: Array, wanted: Sequence[str]) -> int:
-        if wanted and codes is not None:
-            marks = marks & np.isin(codes, list(map(nodes.code_of, wanted)))[:, None]
-        rows, chosen = marks.nonzero()
-        types = [] if codes is None else [len(names) + codes[rows].astype(int)]
-        values = [probabilities[rows, chosen], *([probabilities[rows]] if with_all else [])]
-        write_table([rows], [*types, chosen], np.column_stack(values))
-        return int(marks.any(axis=1).sum())
+    def write(rows: Array, columns: Mapping[str, Array], wanted: Sequence[str]) -> int:
+        is_kept = nodes.are_of(wanted)[rows]
+        rows, values = rows[is_kept], {name: own[is_kept] for name, own in columns.items()}
+        words = (
+            {nodes.type_column: len(names) + nodes.codes[rows].astype(int)}
+            if len(nodes.types) > 1
+            else {}
+        )  # type: ignore[index]
+        if "class" in values and classes is not None:
+            words["class"] = Nodes(classes).find(Nodes(values.pop("class")))
+        write_table = table_writer(
+            path, nodes, [*names, *nodes.types], ["id", *words, *values], True
+        )
+        write_table([rows], list(words.values()), np.column_stack(list(values.values())))
+        return len(np.unique(rows))
 
     return write
 

@@ -13,14 +13,14 @@ from graphgait._core import ids as node_ids
 from graphgait._core.checks import Array, Matrix
 from graphgait._core.messages import InputError, Option, StrPath, about, listing, note, warn
 from graphgait._core.nodes import SIDES, Nodes, as_nodes
-from graphgait.data import joining, labels, leaks, node_rows
+from graphgait.data import joining, labels, leaks, node_rows, numbers
 from graphgait.data.frames import Frame, is_tabular
 from graphgait.data.labels import Labels
 from graphgait.data.names import as_list, key
 from graphgait.data.node_rows import TableOptions
-from graphgait.data.table import Table, as_matrix, describe, with_ids
+from graphgait.data.table import Categories, Table, as_matrix, describe, with_ids
 from graphgait.graph import Graph, GraphLike, as_graph
-from graphgait.io.node_files import given_ids, read_listed, read_table, row_ids
+from graphgait.io.node_files import given_ids, read_id_list, read_listed, read_table, row_ids
 
 _PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
 
@@ -230,10 +230,10 @@ def _for_tables(path: str, tables: Sequence[str], options: TableOptions) -> Tabl
     return replace(options, exclude=excluded, categories=declared, column=None)
 
 
-def _joined(
+def _listed(
     path: str, tables: Sequence[str], options: TableOptions, nodes: Nodes, table: Table | None
-) -> tuple[Table | None, Labels]:
-    """The table without the labels' column, and the labels."""
+) -> tuple[Table | None, labels.Listed]:
+    """The table without the labels' column, and the labels as their file lists them."""
     is_among = _is_among(path, tables)
     own = replace(options, exclude=(), ids=None, is_lenient=bool(tables) and not is_among)
     source = read_listed(path, own, nodes)
@@ -241,10 +241,33 @@ def _joined(
         if is_among and table and not table.names and source.options.column is None:
             problem = "it holds the features too, and has no header; name the labels' column with "
             raise InputError(problem, Option("column"))
+    return table and leaks.without_columns(table, source.cells.names), source
+
+
+def _as_positives(path: str, source: labels.Listed, nodes: Nodes) -> labels.Listed:
+    """A file that only lists some nodes has the known positives."""
+    column = source.cells
+    if source.nodes is not None or column.height >= len(nodes.of_type(source.options.type)):
+        return source
+    if not isinstance(column, Categories) or not column.is_free_text():
+        return source
+    listed = Nodes.from_keys(read_id_list(path, nodes), nodes.types)
+    return source._replace(
+        nodes=listed, cells=Categories("", np.zeros(len(listed), int), ["positive"])
+    )
+
+
+def _joined(
+    path: str, tables: Sequence[str], options: TableOptions, nodes: Nodes, table: Table | None
+) -> tuple[Table | None, Labels]:
+    """The table without the labels' column, and the labels."""
+    table, source = _listed(path, tables, options, nodes, table)
+    source = _as_positives(path, source, nodes)
+    with about(path):
         found = labels.for_nodes(source, nodes)
         count = np.count_nonzero(labels.labelled(found.y))
         note(f"{count:,} labelled nodes, {len(found.classes):,} classes")
-    return table and leaks.without_columns(table, source.cells.names), found
+    return table, found
 
 
 def labelled_features(
@@ -254,6 +277,19 @@ def labelled_features(
     tables = list(files.values())
     g, table = features_of(g, files, _for_tables(path, tables, options))
     return g, *_joined(path, tables, options, g.nodes, table or g.features)
+
+
+def features_with_numbers(
+    g: Graph, files: Mapping[str | None, str], path: str, options: TableOptions
+) -> tuple[Graph, Table | None, Array]:
+    """The same for a file of numbers. A node that has none gets NaN."""
+    tables = list(files.values())
+    g, table = features_of(g, files, _for_tables(path, tables, options))
+    table, source = _listed(path, tables, options, g.nodes, table or g.features)
+    with about(path):
+        values = numbers.for_nodes(source, g.nodes)
+        note(f"{np.count_nonzero(~np.isnan(values)):,} nodes with a number")
+    return g, table, values
 
 
 def labelled_embeddings(rows: str, path: str, options: TableOptions) -> tuple[Table | None, Labels]:

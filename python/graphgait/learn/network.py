@@ -67,6 +67,13 @@ class Network(Record, tag="network"):
         """The columns that it reads."""
         return len(self.skip_weights)
 
+    def scaled(self, factor: float) -> Network:
+        """With its outputs times a factor."""
+        outputs = (self.output_weights, self.skip_weights, self.bias)
+        return Network(
+            self.hidden_weights, self.hidden_bias, *(np.float32(factor) * o for o in outputs)
+        )
+
     def hidden(self, x: Array) -> Array:
         """The hidden units."""
         units = x @ self.hidden_weights

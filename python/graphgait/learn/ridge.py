@@ -41,14 +41,22 @@ class Ridge(Record, tag="ridge"):
 class JoinedParts:
     """The parts' blocks side by side, each at its weight, made a few rows at a time."""
 
-    def __init__(self, blocks: Mapping[str, Array], weights: Sequence[float]) -> None:
+    def __init__(
+        self,
+        blocks: Mapping[str, Array],
+        weights: Sequence[float],
+        more: Mapping[str, Array] | None = None,
+    ) -> None:
+        """`more` are blocks that only `named` gives, after the parts."""
         self.blocks, self.weights = list(blocks.values()), weights
-        ends = np.cumsum([block.shape[1] for block in self.blocks]).tolist()
+        self.every = every = {**blocks, **(more or {})}
+        ends = np.cumsum([block.shape[1] for block in every.values()]).tolist()
+        self.all_spans = dict(zip(every, map(slice, [0, *ends], ends, strict=False), strict=True))
         #: Each part's columns, by its name.
-        self.spans = dict(zip(blocks, map(slice, [0, *ends], ends, strict=False), strict=True))
-        self.num_nodes, self.width = len(self.blocks[0]), ends[-1]
+        self.spans = {part: self.all_spans[part] for part in blocks}
+        self.num_nodes, self.width = len(self.blocks[0]), ends[len(blocks) - 1]
         #: The names of each part's columns, such as `role.0`.
-        self.columns = {part: numbered(part, block.shape[1]) for part, block in blocks.items()}
+        self.columns = {part: numbered(part, block.shape[1]) for part, block in every.items()}
         self.names = tuple(name for own in self.columns.values() for name in own)
 
     def __getitem__(self, nodes: Array | slice) -> Array:
@@ -56,7 +64,10 @@ class JoinedParts:
 
     def named(self, nodes: Array | slice) -> NamedColumns:
         """The nodes' rows, with the names of their columns."""
-        return NamedColumns(self.names, self[nodes])
+        weights = [*self.weights, *[1] * (len(self.every) - len(self.blocks))]
+        return NamedColumns(
+            self.names, linalg.side_by_side(list(self.every.values()), weights, nodes)
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +124,7 @@ def _penalty(all_rows: _Moments, span: slice, x: Array, y: Array) -> float:
 
     penalties = (PENALTIES * sizes.sum() / count).clip(min=1e-5 * sizes.max() + 1e-9)
     correlations = np.array(list(map(correlation, penalties))).clip(0, 0.999)
-    log_likelihood = -len(y) * (y.shape[1] - 1) / 4 * np.log1p(-np.square(correlations))
+    log_likelihood = -len(y) * max(y.shape[1] - 1, 1) / 4 * np.log1p(-np.square(correlations))
     return PENALTY_FACTOR * float(np.exp(special.softmax(log_likelihood) @ np.log(penalties)))
 
 

@@ -1,6 +1,7 @@
 """Stacking: from base models' out-of-fold scores to probabilities.
 
-A stacker has a weight for each base model, and may have a network that corrects the weighted sum.
+A stacker has a weight for each base model, and may have a network and boosted trees that
+correct the weighted sum.
 An ensemble has a stacker for each fold of the labels, fitted without that fold. So each label is
 predicted once by a stacker that has not seen it, which gives the estimate. Other nodes get the mean
 of all stackers.
@@ -15,9 +16,10 @@ from scipy import optimize, special
 
 from graphgait._core import threads
 from graphgait._core.checks import Array
-from graphgait.features.named import NamedColumns
+from graphgait.features.named import NamedColumns, Names
 from graphgait.learn.network import Network, Standardizer, Trainer
-from graphgait.learn.objectives import CrossEntropy
+from graphgait.learn.objectives import CrossEntropy, Objective
+from graphgait.learn.trees import MOST_OUTPUTS, Binning, Booster, Trees
 from graphgait.storage.records import Record
 
 #: A few weights need no more rows than this; those of a stacker without a network, fewer still.
@@ -32,6 +34,10 @@ PATIENCE, LEAST_GAIN, MOST_PASSES = 2, 0.004, 60
 FEWEST_ROWS = 50
 #: A network grows with the square of the classes, so it also needs this many labels for each.
 FEWEST_PER_CLASS = 4
+#: Trees are grown so many at a time, and at most so many in all.
+TREES_AT_ONCE, MOST_TREES = 10, 300
+#: The weights of the network and of the trees that are tried. The first takes no trees.
+BLENDS = ((1, 0), (0.75, 0.25), (0.75, 0.5), (0.5, 0.5), (0.5, 0.75), (0.25, 0.75), (0, 1))
 
 
 class StackerInput(NamedTuple):
@@ -39,8 +45,13 @@ class StackerInput(NamedTuple):
 
     #: Nodes by base models by classes.
     scores: NamedColumns
-    #: More columns, for its network alone.
+    #: More columns, for its network and its trees.
     context: NamedColumns
+
+    @classmethod
+    def gathered(cls, pieces: Sequence[StackerInput], rows: Array) -> StackerInput:
+        """These rows of the concatenated pieces."""
+        return cls(*(NamedColumns.concatenate(own).take(rows) for own in zip(*pieces, strict=True)))
 
     def flat(self) -> Array:
         """A row of all values for each node."""
@@ -50,19 +61,22 @@ class StackerInput(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Stacker(Record, tag="stacker"):
-    """A weight for each base model, a bias for each class, and perhaps a network's correction."""
+    """A weight for each base model, a bias for each class, and perhaps corrections."""
 
     weights: Array
     bias: Array
     network: Network | None = None
+    trees: Trees | None = None
 
-    def logits(self, scores: Array, inputs: Array | None = None) -> Array:
-        """From the base models' scores, and from the network's inputs if it has one."""
+    def logits(
+        self, scores: Array, inputs: Array | None = None, bins: Array | None = None
+    ) -> Array:
+        """From the base models' scores, and from the inputs of its network and trees if it has
+        any."""
         logits = self.weights @ scores + self.bias
-        if self.network is None:
-            return logits
-        assert inputs is not None
-        return logits + self.network(inputs)
+        if self.network is not None and inputs is not None:
+            logits = logits + self.network(inputs)
+        return logits if self.trees is None or bins is None else logits + self.trees(bins)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,12 +88,16 @@ class Ensemble(Record, tag="ensemble"):
     stackers: tuple[Stacker, ...]
     #: None if no network was trained.
     standardizer: Standardizer | None
-    multilabel: bool
+    objective: Objective
+    #: The columns that only the trees read, and the bins of all theirs; None without trees.
+    tree_columns: tuple[str, ...] = ()
+    binning: Binning | None = None
 
     def __post_init__(self) -> None:
         self.require(len(self.stackers) > 0, "the number of stackers")
         for stacker in self.stackers:
             stacker.require_shapes(weights=(len(self.score_names),), bias=(None,))
+            self.require((stacker.trees is None) == (self.binning is None), "the trees' bins")
             width = len(self.score_names) * len(stacker.bias) + len(self.context_names)
             if stacker.network is not None:
                 fits = self.standardizer is not None and self.standardizer.width == width
@@ -91,9 +109,18 @@ class Ensemble(Record, tag="ensemble"):
         if self.standardizer is not None:
             own = StackerInput(scores, given.context.select(self.context_names))
             inputs = self.standardizer(own.flat())
-        objective = CrossEntropy(self.multilabel)
-        logits = (stacker.logits(scores.values, inputs) for stacker in self.stackers)
-        return np.mean(list(map(objective.probabilities, logits)), axis=0)
+        bins = self.binning and self.binning(self.tree_inputs(StackerInput(scores, given.context)))
+        logits = (stacker.logits(scores.values, inputs, bins) for stacker in self.stackers)
+        return np.mean(list(map(self.objective.probabilities, logits)), axis=0)
+
+    def tree_inputs(self, given: StackerInput) -> Array:
+        """The last class's scores where there are at most two, the weighted sum, and the
+        columns."""
+        scores = given.scores.values
+        weights = np.mean([stacker.weights for stacker in self.stackers], axis=0)
+        last = [scores[:, :, -1]] if scores.shape[2] <= 2 else []
+        context = given.context.select(self.context_names + self.tree_columns).values
+        return np.hstack([*last, weights @ scores, context])
 
 
 def _fit_linear(
@@ -101,14 +128,14 @@ def _fit_linear(
     targets: Array,
     typical: Array,
     default_weights: Mapping[str, float],
-    objective: CrossEntropy,
+    objective: Objective,
 ) -> Stacker:
     """Fits non-negative weights, and biases. With few labels they stay near the defaults."""
     rows, models, classes = scores.values.shape
     pooled = np.concatenate([scores.values, typical[:TYPICAL_ROWS]])
     means = pooled.mean(axis=0)
     scales = np.sqrt(np.square(pooled - means).mean(axis=(0, 2))).clip(min=0.02)
-    if objective.multilabel:
+    if objective == CrossEntropy(multilabel=True):
         default_bias = special.logit((targets.sum(axis=0) + 0.5) / (rows + 1))
     else:  # the scores themselves tell how common each class is
         default_bias, means[:] = np.zeros(classes), means.mean(axis=1, keepdims=True)
@@ -149,11 +176,7 @@ def _with_networks(
     """Trains a network for each stacker while the held-out labels gain from it, which may be not at
     all. Each fold's rows of the `held_out` logits are overwritten, from the pass that was best on
     the other folds."""
-    scores, count, objective = (
-        given.scores.values,
-        len(linear.stackers),
-        CrossEntropy(linear.multilabel),
-    )
+    scores, count, objective = given.scores.values, len(linear.stackers), linear.objective
     seen = [np.flatnonzero(folds != fold) for fold in range(count)]
     unseen = [np.flatnonzero(folds == fold) for fold in range(count)]
     inputs = given.flat()
@@ -189,6 +212,55 @@ def _with_networks(
     return replace(linear, stackers=best, standardizer=standardizer)
 
 
+def _with_trees(
+    ensemble: Ensemble,
+    given: StackerInput,
+    targets: Array,
+    folds: Array,
+    held_out: Array,
+    rng: np.random.Generator,
+) -> Ensemble:
+    """Boosts each stacker's weighted sum while the held-out labels gain from it, and blends that
+    with the network. `held_out` are the network's logits, and are overwritten."""
+    scores, objective, inputs = given.scores.values, ensemble.objective, ensemble.tree_inputs(given)
+    bins = (binning := Binning.fit(inputs))(inputs)
+    boosters = [
+        Booster(
+            bins, stacker.logits(scores), targets, np.flatnonzero(folds != fold), objective, own
+        )
+        for fold, (stacker, own) in enumerate(
+            zip(ensemble.stackers, rng.spawn(len(ensemble.stackers)), strict=True)
+        )
+    ]
+
+    def unseen() -> Array:
+        return np.array([booster.logits for booster in boosters])[folds, np.arange(len(folds))]
+
+    linear = best = unseen()
+    least, count, stale = objective.loss(linear, targets), 0, 0
+    while stale < PATIENCE and len(boosters[0].grown) < MOST_TREES:
+        threads.each(lambda booster: booster.grow(TREES_AT_ONCE), boosters)
+        loss = objective.loss(logits := unseen(), targets)
+        stale = 0 if loss < least * (1 - LEAST_GAIN / 4) else stale + 1
+        if loss < least:
+            best, least, count = logits, loss, len(boosters[0].grown)
+
+    blends = [linear + a * (held_out - linear) + b * (best - linear) for a, b in BLENDS]
+    losses = np.array([objective.loss(logits, targets) for logits in blends])
+    if not count or losses.min() > losses[0] * (1 - LEAST_GAIN / 2):
+        return replace(ensemble, tree_columns=())
+    (of_network, of_trees), held_out[:] = BLENDS[losses.argmin()], blends[losses.argmin()]
+    stackers = tuple(
+        replace(
+            own,
+            network=own.network and own.network.scaled(of_network),
+            trees=booster.trees(count, of_trees),
+        )
+        for own, booster in zip(ensemble.stackers, boosters, strict=True)
+    )
+    return replace(ensemble, stackers=stackers, binning=binning)
+
+
 def fit_ensemble(
     given: StackerInput,
     targets: Array,
@@ -197,13 +269,15 @@ def fit_ensemble(
     *,
     typical: NamedColumns,
     default_weights: Mapping[str, float],
-    objective: CrossEntropy,
+    objective: Objective,
     with_network: bool,
+    tree_columns: Names | None = None,
 ) -> tuple[Ensemble, Array]:
     """The ensemble, and each row's probabilities from the stacker that has not seen it.
 
     `typical` has the scores of a sample of all nodes. `default_weights` are those of some
-    standardised scores, by name, before any label is seen; the others' are 0.
+    standardised scores, by name, before any label is seen; the others' are 0. With a network it
+    also tries trees, unless `tree_columns` is None. Those are the context that only they read.
     """
     scores, most_rows = given.scores, WEIGHT_ROWS if with_network else LINEAR_ROWS
 
@@ -217,7 +291,12 @@ def fit_ensemble(
     held_out = np.empty_like(targets)
     for fold, stacker in enumerate(stackers):
         held_out[folds == fold] = stacker.logits(scores.values[folds == fold])
-    ensemble = Ensemble(scores.names, given.context.names, stackers, None, objective.multilabel)
+    context = tuple(name for name in given.context.names if name not in (tree_columns or ()))
+    ensemble = Ensemble(scores.names, context, stackers, None, objective)
     if with_network and len(targets) >= max(FEWEST_ROWS, FEWEST_PER_CLASS * targets.shape[1]):
-        ensemble = _with_networks(ensemble, given, targets, folds, held_out, rng)
+        own = given._replace(context=given.context.select(context))
+        ensemble = _with_networks(ensemble, own, targets, folds, held_out, rng)
+        if tree_columns is not None and targets.shape[1] <= MOST_OUTPUTS:
+            ensemble = replace(ensemble, tree_columns=tree_columns)
+            ensemble = _with_trees(ensemble, given, targets, folds, held_out, rng)
     return ensemble, objective.probabilities(held_out)

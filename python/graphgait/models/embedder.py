@@ -28,8 +28,9 @@ class EmbedderState(EmbeddingState, tag="embedder_state"):
 class Embedder(Embedding):
     """Embeddings for any graph, with or without features, and with nothing to tune.
 
-    It joins six parts: `features`, `neighbourhood`, `community`, `adjacency`, `position` and
-    `role`. The first three need features. See docs/models.md.
+    It joins the parts `features`, `neighbourhood` and `community`, which need features;
+    `adjacency`, `position` and `role`; and `edges` and `relations`, which need an edge table.
+    See docs/models.md.
 
     Args:
         dim: The width. None takes what the parts fill, up to 512, or 256 without features.
@@ -76,7 +77,7 @@ class Embedder(Embedding):
         shares = zip(
             (part.name for part in mix.parts), (squares / squares.sum()).tolist(), strict=True
         )
-        return {**self.state_.measures, **dict.fromkeys(PARTS, 0.0), **dict(shares)}
+        return {**self.state_.measures, **dict.fromkeys(list(PARTS)[:6], 0.0), **dict(shares)}
 
     def _check_state(self) -> None:
         self.state_.require(self.dim in (None, self.state_.mix.width), "the width")
@@ -90,6 +91,8 @@ class Embedder(Embedding):
             g, table if needing else None, self.dim, rng
         )
         plan = {kind: planned for kind, planned in plan.items() if kind.name in names}
+        if not plan:
+            raise ValueError(f"the part {names[0]!r} needs an edge table with such columns")
         width = self.dim or (weights.FEATURELESS_DIM if preparation is None else weights.MAX_DIM)
         mix, rows = Mix.fit(inputs, plan, width, rng, pad=self.dim is not None)
         return EmbedderState(preparation=preparation, mix=mix, measures=measures), rows

@@ -30,6 +30,7 @@ EMBEDDINGS = {
 }
 MODELS = EMBEDDINGS | {
     "NodeClassifier": Entry("tasks.nodes.classifier", "classify"),
+    "NodeRegressor": Entry("tasks.nodes.regressor", "regress"),
     "LinkPredictor": Entry("tasks.links.predictor", "links"),
 }
 

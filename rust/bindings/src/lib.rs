@@ -45,7 +45,7 @@ mod _native {
         gated_sum, pattern_triples, receptive_terms, relabel, sample_arcs, sparse_times_dense,
     };
     #[pymodule_export]
-    use crate::trees::{grow_tree, sum_trees};
+    use crate::trees::{bin_columns, grow_tree, sum_trees};
     #[pymodule_export]
     use crate::walks::{Timeline, Walks, anonymize, pattern_count, patterns};
 

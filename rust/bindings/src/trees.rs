@@ -32,3 +32,14 @@ pub fn sum_trees<'py>(
     let sums = call(py, threads, |exec| trees::sum(bins, splits, leaves, exec))?;
     matrix(py, sums, [bins.rows, leaves.columns])
 }
+
+#[pyfunction]
+pub fn bin_columns<'py>(
+    py: Python<'py>,
+    x: In2<f32>,
+    edges: In2<f32>,
+    threads: Option<usize>,
+) -> PyResult<Out2<'py, u8>> {
+    let (x, edges) = (dense(&x)?, dense(&edges)?);
+    matrix(py, call(py, threads, |exec| trees::bins(x, edges, exec))?, [x.rows, x.columns])
+}

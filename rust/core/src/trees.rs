@@ -172,3 +172,22 @@ pub fn sum(
     })?;
     Ok(out)
 }
+
+/// For each value, how many of its column's ascending `edges` are below it.
+pub fn bins(x: Dense<f32>, edges: Dense<f32>, exec: &Exec) -> Result<Vec<u8>> {
+    require!(
+        x.columns > 0 && (edges.rows, edges.columns) == (x.columns, BINS - 1),
+        "the edges do not fit"
+    );
+    let mut out: Vec<u8> = zeroed(&[x.rows, x.columns], "the bins")?;
+    let step = 256 * x.columns;
+    exec.for_each(out.chunks_mut(step).zip(x.values.chunks(step)), |(out, values)| {
+        for (column, edges) in edges.values.as_chunks::<{ BINS - 1 }>().0.iter().enumerate() {
+            for (bin, &value) in out.iter_mut().zip(values).skip(column).step_by(x.columns) {
+                *bin = edges.partition_point(|&edge| edge < value).to_le_bytes()[0];
+            }
+        }
+        Ok(())
+    })?;
+    Ok(out)
+}

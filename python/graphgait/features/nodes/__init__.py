@@ -4,16 +4,27 @@ from graphgait.features.nodes import retired, weights  # stored models find `ret
 from graphgait.features.nodes.adjacency import AdjacencyRows
 from graphgait.features.nodes.base import Inputs, Part
 from graphgait.features.nodes.community import Community
+from graphgait.features.nodes.edge_columns import EdgeColumns
 from graphgait.features.nodes.features import OwnFeatures
 from graphgait.features.nodes.mix import Mix
 from graphgait.features.nodes.neighbourhood import Neighbourhood
 from graphgait.features.nodes.position import Position
+from graphgait.features.nodes.relations import Relations
 from graphgait.features.nodes.role import Role
 
 #: Each part by the name that users know it by.
 PARTS: dict[str, type[Part]] = {
     part.name: part
-    for part in (OwnFeatures, Neighbourhood, Community, AdjacencyRows, Position, Role)
+    for part in (
+        OwnFeatures,
+        Neighbourhood,
+        Community,
+        AdjacencyRows,
+        Position,
+        Role,
+        EdgeColumns,
+        Relations,
+    )
 }
 
 __all__ = ["PARTS", "Inputs", "Mix", "Part", "retired", "weights"]

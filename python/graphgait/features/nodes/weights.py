@@ -16,9 +16,11 @@ from graphgait.data.targets import Targets
 from graphgait.features.nodes.adjacency import AdjacencyRows
 from graphgait.features.nodes.base import SAMPLE_ROWS, Inputs, Part, Plan
 from graphgait.features.nodes.community import Community
+from graphgait.features.nodes.edge_columns import EdgeColumns, has_edge_columns
 from graphgait.features.nodes.features import OwnFeatures
 from graphgait.features.nodes.neighbourhood import Neighbourhood
 from graphgait.features.nodes.position import Position
+from graphgait.features.nodes.relations import Relations
 from graphgait.features.nodes.role import Role
 from graphgait.features.preparation import Preparation, is_informative
 from graphgait.graph import Graph
@@ -151,6 +153,16 @@ def without_features(steps: Steps, dim: int, rng: np.random.Generator) -> Plan:
     }
 
 
+def of_the_edge_table(g: Graph, is_supervised: bool) -> Plan:
+    """The parts for edge columns and relations. In an embedding, bare weights need none."""
+    plan: Plan = {}
+    if has_edge_columns(g) or (is_supervised and g.weights is not None):
+        plan[EdgeColumns] = 0.4, 0
+    if len(g.relations) > 1:
+        plan[Relations] = 0.7, 0
+    return plan
+
+
 def prepared_inputs(
     g: Graph,
     table: Table | None,
@@ -169,7 +181,7 @@ def prepared_inputs(
         return Inputs(g), None
     preparation = Preparation.fit(table, width, rng, rounds=2 if quick else 3)
     if y is not None:
-        preparation = preparation.with_decisive(table, y.nodes, y.matrix)
+        preparation = preparation.with_decisive(table, y.nodes, y.as_classes())
     variances = preparation.variances if preparation.is_mostly_counts else None
     inputs = Inputs(g, preparation.transform(table), count_variances=variances)
     return replace(inputs, regions=512) if quick else inputs, preparation
@@ -183,15 +195,16 @@ def planned(
     y: Targets | None = None,
 ) -> tuple[Inputs, Preparation | None, Plan, dict[str, float]]:
     """As `prepared_inputs`, with the plan for embeddings of this width and what was measured.
-    Only a classifier passes labels."""
+    Only a classifier or a regressor passes labels."""
     inputs, preparation = prepared_inputs(g, table, max(dim or 0, MAX_DIM), rng, y is not None, y)
+    more = of_the_edge_table(g, y is not None)
     if preparation is None:
-        return inputs, None, without_features(inputs.steps, dim or FEATURELESS_DIM, rng), {}
+        return inputs, None, without_features(inputs.steps, dim or FEATURELESS_DIM, rng) | more, {}
     found = measure(inputs, rng)
     return (
         inputs,
         preparation,
-        with_features(found, g.num_nodes, preparation.width),
+        with_features(found, g.num_nodes, preparation.width) | more,
         found._asdict(),
     )
 

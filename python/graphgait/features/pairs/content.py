@@ -98,7 +98,11 @@ class ContentEncoder(Record, tag="content_encoder"):
         )
         if numbers := [name for name in fitted.names if not name.startswith(prefix)]:
             own.append(Numbers(np.full((len(table), len(numbers)), np.nan), numbers))
-        words = (column.name for column in fitted.categories if not column.name.startswith(prefix))
+        words = (
+            name
+            for name in fitted.feature_names[len(fitted.names) :]
+            if not name.startswith(prefix)
+        )
         own += [Categories(name, np.full(len(table), -1), []) for name in words]
         return Table(own, None, left_out)
 

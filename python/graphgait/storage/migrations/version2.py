@@ -80,6 +80,10 @@ _RENAMED_FIELDS = {
 }
 #: For a field that a file may lack, the value with which it computes what it always did.
 _IF_ABSENT: dict[str, Json] = {
+    "Classified": {"labelled_types": [], "columns": None, "held_out": None, "is_ranking": False},
+    "Judge": {"trees": None},
+    "Jury": {"tree_columns": [], "binning": None},
+    "Preparation": {"texts": []},
     "Role": {"step_height": 0.6, "step_slope": 2.0},
     "Spreading": {"degree_power": 0, "doubt": 0.3, "log_unit": 8},
     "Vectors": {"sample": None},
@@ -105,7 +109,6 @@ def to_version3(state: Json, file: Contents) -> Json:
         _name_link_inputs(state["fields"], file)
     if state.get("record") == "classifier_state":
         _name_classifier_inputs(state["fields"], file)
-        state["fields"]["labelled_types"] = []
     _name_sides(state, file)
     return state
 
@@ -193,6 +196,10 @@ def _name_classifier_inputs(state: Json, file: Contents) -> None:
     if len(base["ridges"]) != len(ridges):
         raise ValueError("not a valid file: its ridges do not match its parts")
     base["ridges"] = dict(zip(ridges, base["ridges"], strict=True))
+
+    objective = {"multilabel": ensemble["multilabel"]}
+    ensemble["objective"] = {"record": "cross_entropy", "fields": objective}
+    del ensemble["multilabel"]
 
     one_way = ["out", "in"] if head["propagation"]["fields"]["directed"] else []
     steps = ["one_step", *one_way, "two_steps"]

@@ -29,6 +29,11 @@ def is_only_example(targets: Array) -> Array:
     return targets[:, targets.sum(axis=0) > 1].sum(axis=1) == 0
 
 
+def affordable(g: Graph, y: Targets) -> int:
+    """The number of folds whose labels can travel the graph."""
+    return PROPAGATED_CELLS // (len(g.indices) * len(y.classes) + 1)
+
+
 def hidden_in_turn(g: Graph, y: Targets) -> list[Array]:
     """The rows of as many folds as the stackers need. The others are never hidden."""
     rows, classes = np.flatnonzero(~is_only_example(y.matrix)), len(y.classes)
@@ -38,8 +43,8 @@ def hidden_in_turn(g: Graph, y: Targets) -> list[Array]:
     # be the rarest in its fold.
     count = min(FOLDS, int(y.matrix.sum(axis=0).max()))
     folds = stratified(y.matrix[rows], count)
-    affordable = PROPAGATED_CELLS // (len(g.indices) * classes + 1) * len(rows) // count
-    wanted = min(MOST_ROWS, max(MOST_CELLS // classes, 100), max(affordable, FEWEST_ROWS))
+    most = affordable(g, y) * len(rows) // count
+    wanted = min(MOST_ROWS, max(MOST_CELLS // classes, 100), max(most, FEWEST_ROWS))
     by_fold = [rows[folds == fold][:wanted] for fold in range(count)]
     return by_fold[: -(-wanted // len(by_fold[0]))]
 
@@ -53,11 +58,14 @@ def fit_fold_models(
     for fold, rows in enumerate(by_fold):
         folds[rows] = fold
     ridges = fit_ridges(joined, y.nodes, y.matrix, folds, count)
-    students = self_trained(joined, [own[ALL_PARTS] for own in ridges], rng)
+    if len(y.classes) > 1:  # a number has no pseudo-labels
+        students = self_trained(joined, [own[ALL_PARTS] for own in ridges], rng)
+        pairs = zip(ridges, students, strict=True)
+        ridges = [
+            {ALL_PARTS: own[ALL_PARTS], SELF_TRAINED: student} | own for own, student in pairs
+        ]
     shown = [*(folds != fold for fold in range(count)), folds >= 0]
     return [
-        FoldModel(
-            y.nodes[rows], y.matrix[rows], {ALL_PARTS: own[ALL_PARTS], SELF_TRAINED: student} | own
-        )
-        for rows, own, student in zip(shown, ridges, students, strict=True)
+        FoldModel(y.nodes[rows], y.matrix[rows], own)
+        for rows, own in zip(shown, ridges, strict=True)
     ]

@@ -3,11 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from graphgait._core import linalg
 from graphgait._core.checks import Array
 from graphgait.features.named import NamedColumns
-from graphgait.learn.propagation import DIFFUSED, LabelPropagation, PropagatedLabels
-from graphgait.learn.ridge import JoinedParts
+from graphgait.learn.propagation import DIFFUSED, LabelPropagation
 from graphgait.learn.stacking import Ensemble, StackerInput
 from graphgait.storage.records import Record
 from graphgait.tasks.nodes.base_models import FoldModel, base_scores
@@ -71,15 +69,3 @@ class ClassifierHead(Record, tag="classifier_head"):
         diffused = propagated.column(DIFFUSED)
         found = self.alternatives.calibration(models, situations(diffused, is_isolated))
         return self.alternatives.vote(found, diffused)
-
-    def of_all(
-        self, joined: JoinedParts, propagated: PropagatedLabels, is_isolated: Array
-    ) -> Array:
-        """Every node's probabilities. A node that has a label keeps it."""
-
-        def of(nodes: slice) -> Array:
-            return self(joined.named(nodes), propagated.named(nodes), is_isolated[nodes])
-
-        found = linalg.by_blocks(joined.num_nodes, self.base.targets.shape[1], of, joined.width)
-        found[self.base.nodes] = self.base.targets
-        return found

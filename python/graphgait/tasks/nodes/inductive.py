@@ -35,6 +35,7 @@ class PartSelection(Record, tag="part_selection"):
 
     def __call__(self, model: FoldModel, rows: NamedColumns, prior: Array) -> StackerInput:
         """A stacker's input, from some nodes' rows of the joined parts."""
-        masked = np.where(self.is_read, rows.values, self.means)
+        masked, width = rows.values.copy(), len(self.means)
+        np.copyto(masked[:, :width], self.means, where=self.is_read == 0)
         scores = model.ridge_scores((ALL_PARTS, SELF_TRAINED, *self.parts), masked, prior)
         return StackerInput(NamedColumns.of(scores), NamedColumns(rows.names, masked))

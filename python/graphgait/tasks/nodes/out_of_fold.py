@@ -1,25 +1,39 @@
 """What the stackers learn from: the labelled nodes' inputs, each made without its own fold."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from graphgait._core import progress, threads
 from graphgait._core.checks import Array
-from graphgait.features.named import NamedColumns, Names
+from graphgait.features.named import Names
 from graphgait.features.nodes import Inputs, Mix
 from graphgait.learn.propagation import DIFFUSED, LabelPropagation, PropagatedLabels
 from graphgait.learn.ridge import JoinedParts
 from graphgait.learn.stacking import StackerInput
 from graphgait.tasks.nodes.base_models import FoldModel, base_scores
 from graphgait.tasks.nodes.calibration import FEATURES, INDUCTIVE, STACKED, isolated, situations
+from graphgait.tasks.nodes.columns import MEANS, OWN
 from graphgait.tasks.nodes.inductive import PartSelection
 
 #: Several folds' labels are propagated together, up to this many columns.
 PROPAGATED_COLUMNS = 128
 #: Beside the base models' scores, a stacker reads this many of each part's leading columns.
-CONTEXT = {"features": 16, "neighbourhood": 16, "role": 24}
+CONTEXT = {"features": 16, "neighbourhood": 16, "role": 24, "relations": 16}
+#: Its trees also read all of these blocks, by the part that brings each.
+TREE_COLUMNS = {"features": OWN, "neighbourhood": MEANS, "edges": "edges"}
+
+
+def context_of(joined: JoinedParts, parts: Collection[str]) -> Names:
+    """The columns that a stacker of these parts reads."""
+    return tuple(name for part in parts for name in joined.columns[part][: CONTEXT.get(part, 0)])
+
+
+def tree_columns_of(joined: JoinedParts, parts: Collection[str]) -> Names:
+    """Those that only its trees read."""
+    blocks = (block for part, block in TREE_COLUMNS.items() if part in parts)
+    return tuple(name for block in blocks for name in joined.columns.get(block, ()))
 
 
 class NodeInputs(NamedTuple):
@@ -33,13 +47,10 @@ class NodeInputs(NamedTuple):
     @classmethod
     def gathered(cls, pieces: Sequence[NodeInputs], rows: Array) -> NodeInputs:
         """These rows of the concatenated pieces."""
-        stackers = {}
-        for name in pieces[0].stackers:
-            scores, context = zip(*(piece.stackers[name] for piece in pieces), strict=True)
-            stackers[name] = StackerInput(
-                NamedColumns.concatenate(scores).take(rows),
-                NamedColumns.concatenate(context).take(rows),
-            )
+        stackers = {
+            name: StackerInput.gathered([piece.stackers[name] for piece in pieces], rows)
+            for name in pieces[0].stackers
+        }
         return cls(
             stackers,
             np.concatenate([piece.diffused for piece in pieces])[rows],
@@ -70,11 +81,11 @@ class InputMaker:
             name: PartSelection.of(parts, joined, means) for name, parts in read.items() if parts
         }
         read[STACKED] = list(joined.spans)
-        self.context = {name: self._context_of(parts) for name, parts in read.items()}
-
-    def _context_of(self, parts: Sequence[str]) -> Names:
-        leading = (self.joined.columns[part][: CONTEXT.get(part, 0)] for part in parts)
-        return tuple(name for names in leading for name in names)
+        #: By the ensemble's name: the columns that only its trees read, and all that it reads.
+        self.tree_columns = {name: tree_columns_of(joined, parts) for name, parts in read.items()}
+        self.context = {
+            name: context_of(joined, read[name]) + self.tree_columns[name] for name in read
+        }
 
     def __call__(self, model: FoldModel, labels: PropagatedLabels, nodes: Array) -> NodeInputs:
         rows, propagated = self.joined.named(nodes), labels.named(nodes)

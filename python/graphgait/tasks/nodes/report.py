@@ -1,6 +1,6 @@
 """What a classifier says of itself: how well it does, and what it relies on."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,18 +8,22 @@ import numpy as np
 from graphgait._core.checks import Array
 from graphgait.data.targets import Targets
 from graphgait.features.named import NamedColumns
+from graphgait.tasks.nodes.columns import MEANS, OWN
 from graphgait.tasks.nodes.folds import is_only_example
-from graphgait.tasks.nodes.head import ClassifierHead
 
 #: The parts behind each kind of signal. The neighbours' labels come from no part.
 LABELS = "neighbours' labels"
 SIGNALS = {
-    "features": ("features",),
-    "neighbours' features": ("neighbourhood", "community"),
+    "features": ("features", OWN),
+    "neighbours' features": ("neighbourhood", "community", MEANS),
     LABELS: (),
     "position": ("position", "adjacency"),
     "role": ("role",),
+    "edge columns": ("edges",),
+    "relations": ("relations",),
 }
+#: Those that are reported only for a graph that has them.
+OPTIONAL = ("edge columns", "relations")
 
 
 def chosen(probabilities: Array, multilabel: bool) -> Array:
@@ -56,22 +60,39 @@ def estimate(held_out: Array, model_weight: float, targets: Array, y: Targets) -
     return scores
 
 
+def ablations(
+    rows: NamedColumns,
+    propagated: NamedColumns,
+    spans: Mapping[str, slice],
+    mean_row: Array,
+    mean_labels: Array,
+) -> dict[str, tuple[Array, Array]]:
+    """For each kind of signal, the rows and the propagated labels with the mean in its place."""
+    found = {}
+    for signal, parts in SIGNALS.items():
+        values, labels = rows.values.copy(), propagated.values
+        for span in (spans[name] for name in parts if name in spans):
+            values[:, span] = mean_row[span]
+        if signal not in OPTIONAL or spans.keys() & parts:
+            found[signal] = (
+                values,
+                np.broadcast_to(mean_labels, labels.shape) if signal == LABELS else labels,
+            )
+    return found
+
+
 def reliance(
-    head: ClassifierHead,
+    head: Callable[[NamedColumns, NamedColumns, Array], Array],
     rows: NamedColumns,
     propagated: NamedColumns,
     is_isolated: Array,
     spans: Mapping[str, slice],
 ) -> dict[str, float]:
-    """How far these nodes' probabilities move when each kind of signal is replaced by its mean,
-    as shares of all five moves."""
+    """How far these nodes' answers move when each kind of signal is replaced by its mean, as shares
+    of all those moves."""
     usual, moves = head(rows, propagated, is_isolated), {}
-    for signal, parts in SIGNALS.items():
-        values, labels = rows.values.copy(), propagated.values
-        for span in (spans[name] for name in parts if name in spans):
-            values[:, span] = rows.values[:, span].mean(axis=0)
-        if signal == LABELS:
-            labels = np.broadcast_to(labels.mean(axis=0), labels.shape)
+    means = rows.values.mean(axis=0), propagated.values.mean(axis=0)
+    for signal, (values, labels) in ablations(rows, propagated, spans, *means).items():
         ablated = head(
             replace(rows, values=values), replace(propagated, values=labels), is_isolated
         )

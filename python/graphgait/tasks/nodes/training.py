@@ -13,7 +13,7 @@ from graphgait.learn.averaging import ClassPrior
 from graphgait.learn.propagation import DIFFUSED, LabelPropagation, PropagatedLabels
 from graphgait.learn.ridge import JoinedParts
 from graphgait.learn.stacking import Ensemble, fit_ensemble
-from graphgait.tasks.nodes import folds, report
+from graphgait.tasks.nodes import folds, held_out, report
 from graphgait.tasks.nodes.base_models import DEFAULT_WEIGHTS, FoldModel
 from graphgait.tasks.nodes.calibration import (
     FEATURES,
@@ -43,6 +43,7 @@ class Fitted(NamedTuple):
 
     head: ClassifierHead
     probabilities: Array
+    held_out: Array
     estimate: Mapping[str, float]
     reliance: Mapping[str, float]
 
@@ -58,6 +59,8 @@ class _BaseFit(NamedTuple):
     #: The out-of-fold inputs of labelled nodes, in random order; and their targets.
     held_out: NodeInputs
     targets: Array
+    #: Which of the labels those are.
+    rows: Array
     #: Random nodes, and their inputs with all labels.
     sample: Array
     typical: NodeInputs
@@ -81,6 +84,7 @@ def _fit_base_models(
         propagated=propagated,
         held_out=NodeInputs.gathered(pieces, np.argsort(rows)),
         targets=y.matrix[np.sort(rows)].astype(np.float32),
+        rows=np.sort(rows),
         sample=sample,
         typical=pieces[-1],
     )
@@ -95,9 +99,9 @@ def _fit_ensembles(
         INDUCTIVE: np.mean(base.typical.situation == UNREACHED) >= NOTABLE_SHARE,
         FEATURES: np.mean(base.typical.situation == ISOLATED) >= NOTABLE_SHARE,
     }
-    ensembles, held_out = {}, {}
+    ensembles, unseen = {}, {}
     for name, given in base.held_out.stackers.items():
-        ensembles[name], held_out[name] = fit_ensemble(
+        ensembles[name], unseen[name] = fit_ensemble(
             given,
             base.targets,
             stacker_folds,
@@ -106,8 +110,9 @@ def _fit_ensembles(
             default_weights=DEFAULT_WEIGHTS,
             objective=base.class_prior.objective,
             with_network=bool(needs_network[name]),
+            tree_columns=base.maker.tree_columns[name] or None,
         )
-    return ensembles, held_out
+    return ensembles, unseen
 
 
 def _sampled_arcs(g: Graph, count: int, rng: np.random.Generator) -> Array:
@@ -157,13 +162,13 @@ def _fit_head(
     base: _BaseFit, stacker_folds: Array, rng: np.random.Generator
 ) -> tuple[ClassifierHead, ModelComparison]:
     """The head, and the comparison of its models on the held-out labels."""
-    ensembles, held_out = _fit_ensembles(base, stacker_folds, rng)
+    ensembles, unseen = _fit_ensembles(base, stacker_folds, rng)
     propagation = PropagationModel.fit(base.typical.diffused, LabelShares(base.class_prior))
-    held_out[PROPAGATION] = propagation(base.held_out.diffused)
+    unseen[PROPAGATION] = propagation(base.held_out.diffused)
 
     plausibility = _plausibility(base, ensembles, rng)
     comparison = ModelComparison(
-        held_out, base.targets, base.held_out.situation, base.class_prior, plausibility.prior()
+        unseen, base.targets, base.held_out.situation, base.class_prior, plausibility.prior()
     )
     calibration = comparison.calibration(np.ones(len(base.targets), bool))
     vote = _fit_vote(base, ensembles, calibration, plausibility.propagation)
@@ -188,11 +193,18 @@ def fit(
     head, comparison = _fit_head(base, stacker_folds, rng)
 
     sample, propagated, is_isolated = base.sample, base.propagated, base.maker.is_isolated
+    probabilities = held_out.answers(head, joined, propagated, is_isolated)
+    probabilities[y.nodes] = y.matrix
+    of_rows, model_weight = comparison.cross_validated(stacker_folds)
+    # A class's only example is never hidden, and gets the class prior.
+    unseen = np.tile(base.class_prior.values, (len(y.nodes), 1))
+    rest = np.setdiff1d(np.flatnonzero(~folds.is_only_example(y.matrix)), base.rows)
+    unseen[base.rows], unseen[rest] = (
+        of_rows,
+        held_out.of_the_rest(head, inputs, joined, y, rest, rng),
+    )
+    named = joined.named(sample), propagated.named(sample), is_isolated[sample]
+    estimate = report.estimate(of_rows, model_weight, base.targets, y)
     return Fitted(
-        head,
-        head.of_all(joined, propagated, is_isolated),
-        report.estimate(*comparison.cross_validated(stacker_folds), base.targets, y),
-        report.reliance(
-            head, joined.named(sample), propagated.named(sample), is_isolated[sample], joined.spans
-        ),
+        head, probabilities, unseen, estimate, report.reliance(head, *named, joined.all_spans)
     )

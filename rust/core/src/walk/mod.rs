@@ -162,6 +162,7 @@ impl Batch {
 pub(crate) struct Walker<'a> {
     /// Those of the graph, or of each leg of a metapath.
     steps: Vec<Steps<'a>>,
+    are_alike: bool,
     bias: Option<Bias>,
     num_nodes: usize,
     pub(crate) law: Law<'a>,
@@ -179,7 +180,15 @@ impl<'a> Walker<'a> {
             Some(Route::Temporal(_)) => Vec::new(),
             Some(Route::Metapath(legs)) => legs.iter().map(steps_of).collect::<Result<_>>()?,
         };
-        Ok(Self { bias: Bias::new(law.p, law.q), steps, num_nodes: graph.num_nodes(), law, exec })
+        let are_alike = steps.iter().all(|own| own.is_like(&steps[0]));
+        Ok(Self {
+            bias: Bias::new(law.p, law.q),
+            steps,
+            are_alike,
+            num_nodes: graph.num_nodes(),
+            law,
+            exec,
+        })
     }
 
     /// Puts the first `len` lanes, whose start nodes are set, on the given rows.
@@ -225,6 +234,7 @@ impl<'a> Walker<'a> {
         mut visit: impl FnMut(usize, &Batch),
     ) -> Result<()> {
         let mut previous = batch.nodes;
+        let leg = |step: usize| &self.steps[step % self.steps.len()];
         visit(0, batch);
         for position in 1..self.law.length {
             match (&self.bias, self.law.route) {
@@ -232,8 +242,10 @@ impl<'a> Walker<'a> {
                 (Some(bias), _) if position > 1 => {
                     bias.step(&self.steps[0], batch, &mut previous, self.exec)?
                 }
-                (None, None) => self.steps[0].stride(batch, position == 1),
-                _ => self.steps[(position - 1) % self.steps.len()].step(batch),
+                (None, _) if self.are_alike => {
+                    leg(position - 1).stride(leg(position), batch, position == 1)
+                }
+                _ => leg(position - 1).step(batch),
             }
             visit(position, batch);
             if position % 4096 == 0 {

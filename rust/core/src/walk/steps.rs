@@ -137,19 +137,28 @@ impl<'a> Steps<'a> {
     ///
     /// On a large graph the lanes are staggered: while one follows its arc, another chooses the
     /// next and starts loading it. Reads are then always under way, also between two steps.
+    ///
+    /// `next` takes the step after this one. Each is [`Self::is_like`] the other.
     #[inline(always)]
-    pub(super) fn stride(&self, batch: &mut Batch, is_first: bool) {
-        let steps = *self;
-        match steps.offsets {
-            Some(offsets) => specialized!(steps, steps.stride_as(offsets, batch, is_first)),
+    pub(super) fn stride(&self, next: &Self, batch: &mut Batch, is_first: bool) {
+        let (steps, next) = (*self, *next);
+        match steps.offsets.zip(next.offsets) {
+            Some(offsets) => specialized!(steps, steps.stride_as(&next, offsets, batch, is_first)),
             None => steps.step(batch),
         }
+    }
+
+    /// Whether the same code strides on both.
+    pub(super) fn is_like(&self, other: &Self) -> bool {
+        let kind = |own: &Self| (own.alias.is_some(), own.skips_loops(), own.offsets.is_some());
+        kind(self) == kind(other)
     }
 
     #[inline(always)]
     fn stride_as<const WEIGHTED: bool, const SKIP: bool>(
         &self,
-        offsets: &[u32],
+        next: &Self,
+        (offsets, next_offsets): (&[u32], &[u32]),
         batch: &mut Batch,
         is_first: bool,
     ) {
@@ -165,14 +174,16 @@ impl<'a> Steps<'a> {
         for lane in 0..len {
             draws[lane] = streams[lane].draw();
         }
-        for (lanes, others) in [(0..behind, ahead..len), (behind..len, 0..ahead)] {
+        let turns =
+            [(0..behind, ahead..len, self, offsets), (behind..len, 0..ahead, next, next_offsets)];
+        for (lanes, others, chooser, offsets) in turns {
             for (lane, other) in lanes.zip(others) {
                 not_this_loop();
                 nodes[lane] =
                     self.follow::<WEIGHTED, SKIP>(nodes[lane], (slots[lane], coins[lane]));
-                prefetch(offsets, nodes[lane] as usize);
+                prefetch(next_offsets, nodes[lane] as usize);
                 (slots[other], coins[other]) =
-                    self.begin::<WEIGHTED, SKIP>(offsets, nodes[other], draws[other]);
+                    chooser.begin::<WEIGHTED, SKIP>(offsets, nodes[other], draws[other]);
             }
         }
     }
