@@ -72,8 +72,8 @@ def test_a_docstring_has_the_parameters_and_an_example_that_runs(name, tmp_path,
 @pytest.mark.filterwarnings("ignore:learning links takes")
 @pytest.mark.parametrize("name", registry.MODELS)
 def test_a_model_lists_its_fitted_attributes(name):
-    labels = {"y": [0, 1]} if name == "NodeClassifier" else {}
-    model = getattr(gg, name)().fit(gg.Graph.from_edges([0], [1]), **labels)
+    labels = {"y": [0, 1, 2]} if name in ("NodeClassifier", "NodeRegressor") else {}
+    model = getattr(gg, name)().fit(gg.Graph.from_edges([0, 1], [1, 2]), **labels)
     fitted = {n for n in dir(model) if n.endswith("_") and not n.startswith("_")}
     assert section(type(model), "Attributes") == fitted - {"state_", "fitted_with_"}
     assert dataclasses.is_dataclass(model.state_)

@@ -3,6 +3,7 @@
 import copy
 import pickle
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -174,12 +175,12 @@ def test_times_keep_every_nanosecond(write):
         assert np.diff(g.edge_table.times).astype(int).tolist() == [1]
 
 
-def test_times_change_no_walk_and_no_embedding():
+def test_times_change_no_walk_and_no_position():
     src, dst = np.random.default_rng(0).integers(50, size=(2, 400))
     frame = pd.DataFrame({"from": src, "to": dst, "time": np.arange(400)})
     timed, plain = gg.Graph.from_frame(frame), gg.Graph.from_frame(frame, time=False)
     assert (len(timed.edge_table), plain.edge_table) == (400, None)
-    for work in (gg.random_walks, gg.embed):
+    for work in (gg.random_walks, partial(gg.embed, parts="position")):
         np.testing.assert_array_equal(work(timed, seed=0), work(plain, seed=0))
 
 

@@ -66,6 +66,8 @@ def test_a_negative_number_is_no_label_and_is_counted(held, caplog, recwarn):
     with pytest.raises(ValueError, match="2 different ones"):
         gg.read_labels(held([-2, -1, 0]), THREE)
     with pytest.raises(ValueError, match="what a negative number means"):
+        gg.NodeClassifier().fit(THREE, y=[1, -1, -1])
+    with pytest.warns(UserWarning, match="a negative number is none"):
         gg.NodeClassifier().fit(THREE, y=[1, -1, 1])
 
 

@@ -6,7 +6,7 @@ from sklearn.metrics import roc_auc_score
 
 import graphgait as gg
 from graphgait.evaluation import node_classification
-from graphgait.features.nodes import PARTS
+from graphgait.features.nodes import PLAIN_PARTS
 from graphgait.synthetic import planted_partition, triad_graph
 
 
@@ -25,7 +25,7 @@ def test_the_graph_is_used_as_far_as_it_helps(classes, share, gain, part):
         gains.append(accuracy(model.fit_transform(g, x), y) - accuracy(x, y))
     assert np.mean(gains) > gain
     assert model.report_[part] > 0.1
-    assert all(model.report_[name] > 0 for name in PARTS)
+    assert all(model.report_[name] > 0 for name in PLAIN_PARTS)
 
 
 @pytest.mark.parametrize(("share", "floor"), [(0.3, 0.73), (0.35, 0.81)])
@@ -111,7 +111,7 @@ def test_an_aligned_refit_keeps_yesterdays_classifier_working(tmp_path):
     np.testing.assert_array_equal(gg.load_model(tmp_path / "m.ggm").transform(g), z)
 
 
-@pytest.mark.parametrize("part", PARTS)
+@pytest.mark.parametrize("part", PLAIN_PARTS)
 def test_each_part_stands_alone(part):
     g, x, _ = planted_partition(300, 1500, 3, 0.9, 16, 0.5)
     model = gg.Embedder(parts=[part], seed=0)

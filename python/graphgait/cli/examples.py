@@ -8,6 +8,7 @@ EXAMPLES = {
         "edges.csv --model node2vec --dim 64 --set q=0.5 -o z.npy",
     ],
     "classify": ["edges.csv --labels labels.csv -o classes.csv"],
+    "regress": ["edges.csv --labels features.csv --column z0 -o values.csv"],
     "links": ["edges.csv -k 10 -o each.csv", "edges.csv --top 100 -o best.csv"],
     "knn": ["z.npy --node 7", "z.npy -k 10 --method approx -o nearest.csv"],
     "walks": ["edges.csv --length 80 --walks-per-node 10 -o corpus.txt"],

@@ -18,9 +18,9 @@ from graphgait.data.frames import Frame, is_tabular
 from graphgait.data.labels import Labels
 from graphgait.data.names import as_list, key
 from graphgait.data.node_rows import TableOptions
-from graphgait.data.table import Categories, Table, as_matrix, describe, with_ids
+from graphgait.data.table import Table, as_matrix, describe, with_ids
 from graphgait.graph import Graph, GraphLike, as_graph
-from graphgait.io.node_files import given_ids, read_id_list, read_listed, read_table, row_ids
+from graphgait.io.node_files import given_ids, read_listed, read_table, row_ids
 
 _PARTS = {"train": 0, "training": 0, "val": 1, "valid": 1, "validation": 1, "dev": 1, "test": 2}
 
@@ -244,25 +244,11 @@ def _listed(
     return table and leaks.without_columns(table, source.cells.names), source
 
 
-def _as_positives(path: str, source: labels.Listed, nodes: Nodes) -> labels.Listed:
-    """A file that only lists some nodes has the known positives."""
-    column = source.cells
-    if source.nodes is not None or column.height >= len(nodes.of_type(source.options.type)):
-        return source
-    if not isinstance(column, Categories) or not column.is_free_text():
-        return source
-    listed = Nodes.from_keys(read_id_list(path, nodes), nodes.types)
-    return source._replace(
-        nodes=listed, cells=Categories("", np.zeros(len(listed), int), ["positive"])
-    )
-
-
 def _joined(
     path: str, tables: Sequence[str], options: TableOptions, nodes: Nodes, table: Table | None
 ) -> tuple[Table | None, Labels]:
     """The table without the labels' column, and the labels."""
     table, source = _listed(path, tables, options, nodes, table)
-    source = _as_positives(path, source, nodes)
     with about(path):
         found = labels.for_nodes(source, nodes)
         count = np.count_nonzero(labels.labelled(found.y))

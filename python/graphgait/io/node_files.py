@@ -20,7 +20,7 @@ from graphgait.data.labels import Listed
 from graphgait.data.names import as_list, key, named
 from graphgait.data.node_rows import ID_NAMES, TableOptions, are_known
 from graphgait.data.rows import Request, Rows, Sample
-from graphgait.data.table import Categories, Table, as_numbers, with_ids
+from graphgait.data.table import Categories, Columns, Table, as_numbers, with_ids
 from graphgait.io import markup, npy
 from graphgait.io import source as sources
 from graphgait.io.preamble import find_rows
@@ -238,8 +238,18 @@ def read_listed(path: StrPath, options: TableOptions, known: Nodes) -> Listed:
         if found.nodes is not None:
             return found
         own = known.of_type(options.type)
+        if _lists_some(found.cells, own):
+            listed = Nodes.from_keys(read_id_list(path, known), known.types)
+            return Listed(listed, Categories("", np.zeros(len(listed), int), ["positive"]), options)
         nodes = row_ids(found.cells.height, own)
         return found if np.array_equal(nodes.ids, own.ids) else found._replace(nodes=nodes)
+
+
+def _lists_some(column: Columns, nodes: Nodes) -> bool:
+    """Whether it has the ids of at most half of the nodes, as a list of known positives has."""
+    if not isinstance(column, Categories) or 2 * column.height > len(nodes):
+        return False
+    return column.is_free_text() and bool(are_known(column.levels[:200], nodes).mean() > 0.5)
 
 
 def read_id_list(path: StrPath, known: Nodes) -> Array:

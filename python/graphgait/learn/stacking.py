@@ -36,7 +36,9 @@ FEWEST_ROWS = 50
 FEWEST_PER_CLASS = 4
 #: Trees are grown so many at a time, and at most so many in all.
 TREES_AT_ONCE, MOST_TREES = 10, 300
-#: The weights of the network and of the trees that are tried. The first takes no trees.
+#: Weights of the network and of the trees. Their posterior mean is taken, and then no trees if
+#: theirs is below the least.
+LEAST_WEIGHT = 0.1
 BLENDS = ((1, 0), (0.75, 0.25), (0.75, 0.5), (0.5, 0.5), (0.5, 0.75), (0.25, 0.75), (0, 1))
 
 
@@ -237,7 +239,7 @@ def _with_trees(
         return np.array([booster.logits for booster in boosters])[folds, np.arange(len(folds))]
 
     linear = best = unseen()
-    least, count, stale = objective.loss(linear, targets), 0, 0
+    least, count, stale = np.inf, 0, 0
     while stale < PATIENCE and len(boosters[0].grown) < MOST_TREES:
         threads.each(lambda booster: booster.grow(TREES_AT_ONCE), boosters)
         loss = objective.loss(logits := unseen(), targets)
@@ -245,11 +247,14 @@ def _with_trees(
         if loss < least:
             best, least, count = logits, loss, len(boosters[0].grown)
 
-    blends = [linear + a * (held_out - linear) + b * (best - linear) for a, b in BLENDS]
-    losses = np.array([objective.loss(logits, targets) for logits in blends])
-    if not count or losses.min() > losses[0] * (1 - LEAST_GAIN / 2):
+    losses = [
+        objective.loss(linear + a * (held_out - linear) + b * (best - linear), targets)
+        for a, b in BLENDS
+    ]
+    of_network, of_trees = special.softmax(-np.array(losses)) @ BLENDS
+    if of_trees < LEAST_WEIGHT:
         return replace(ensemble, tree_columns=())
-    (of_network, of_trees), held_out[:] = BLENDS[losses.argmin()], blends[losses.argmin()]
+    held_out[:] = linear + of_network * (held_out - linear) + of_trees * (best - linear)
     stackers = tuple(
         replace(
             own,

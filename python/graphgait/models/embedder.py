@@ -9,7 +9,7 @@ import numpy as np
 from graphgait._core import checks
 from graphgait._core.checks import Array
 from graphgait.data.table import Table
-from graphgait.features.nodes import PARTS, Mix, weights
+from graphgait.features.nodes import PARTS, PLAIN_PARTS, Mix, weights
 from graphgait.features.preparation import is_informative
 from graphgait.graph import Graph, GraphLike
 from graphgait.models.embedding import Embedding, EmbeddingState, Fit, prepared
@@ -77,7 +77,7 @@ class Embedder(Embedding):
         shares = zip(
             (part.name for part in mix.parts), (squares / squares.sum()).tolist(), strict=True
         )
-        return {**self.state_.measures, **dict.fromkeys(list(PARTS)[:6], 0.0), **dict(shares)}
+        return {**self.state_.measures, **dict.fromkeys(PLAIN_PARTS, 0.0), **dict(shares)}
 
     def _check_state(self) -> None:
         self.state_.require(self.dim in (None, self.state_.mix.width), "the width")

@@ -239,6 +239,8 @@ def test_the_command_writes_the_librarys_answers_under_the_users_names(run):
     g, x = gg.read_features("x.csv", gg.read_graph("edges.csv"))
     expected = fit(g, x, gg.read_labels("few.csv", g.ids)[0]).predict_proba()
     for found in (pd.read_csv("c.csv", dtype={"class": str}), pd.read_parquet("c.parquet")):
+        assert found.pop("given").sum() == len(pd.read_csv("few.csv"))
+        assert found.pop("held_out").between(0, 1).all()
         assert list(found) == ["id", "class", "confidence", *(f"p({name})" for name in names)]
         assert found["id"].tolist() == g.ids.tolist()
         assert found["class"].tolist() == [names[c] for c in found.iloc[:, 3:].to_numpy().argmax(1)]
@@ -264,7 +266,12 @@ def test_the_labels_column_is_never_a_feature(run, column):
     table[["id", column]].to_csv("own.csv", index=False)
     line = f"evaluate edges.csv --classify --features both.csv --column {column} --runs 1 --json"
     scores = json.loads(run(f"{line} --labels both.csv").out)
-    assert list(scores["baselines"]) == ["label propagation", "embed", "raw features"]
+    assert list(scores["baselines"]) == [
+        "label propagation",
+        "boosted trees",
+        "embed",
+        "raw features",
+    ]
     assert max(s["runs"]["accuracy"][0] for s in (scores, *scores["baselines"].values())) < 0.8
     apart = run(f"{line} --labels own.csv")
     assert (json.loads(apart.out), "is no feature" in apart.err) == (scores, True)

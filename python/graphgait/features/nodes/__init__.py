@@ -26,5 +26,7 @@ PARTS: dict[str, type[Part]] = {
         Relations,
     )
 }
+#: Those that need no edge table.
+PLAIN_PARTS = [name for name, part in PARTS.items() if part not in (EdgeColumns, Relations)]
 
-__all__ = ["PARTS", "Inputs", "Mix", "Part", "retired", "weights"]
+__all__ = ["PARTS", "PLAIN_PARTS", "Inputs", "Mix", "Part", "retired", "weights"]

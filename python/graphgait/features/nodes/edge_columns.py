@@ -92,7 +92,12 @@ def _of_numbers(by_node: _ByNode, values: Array, in_full: bool) -> Summaries:
         yield "deviation", by_node.deviation(values)
         yield "minimum", -by_node.largest(-values)
         yield "maximum", by_node.largest(values)
-        yield "mean logarithm", by_node.mean(np.arcsinh(values))
+        logarithms = (
+            np.arcsinh(values / (np.median(np.abs(values)) / 10 + 1e-30)) if len(values) else values
+        )
+        yield "mean logarithm", by_node.mean(logarithms)
+        excess = by_node.sum(logarithms - logarithms.sum() / max(len(values), 1))
+        yield "excess over chance", excess / np.sqrt(by_node.count + 1)
         yield "share below 0", by_node.mean(values < 0)
         yield "count below 0", by_node.sum(values < 0)
 
@@ -116,6 +121,9 @@ def _of_times(by_node: _ByNode, times: Array) -> Summaries:
     gaps = np.diff(ages[order])[is_next]
     yield "shortest gap", -between.largest(-gaps)
     yield "typical gap", between.mean(np.sqrt(np.sqrt(gaps)))
+    usual = np.median(gaps) if len(gaps) else 0
+    short = between.sum((gaps < usual / 3) - np.count_nonzero(gaps < usual / 3) / max(len(gaps), 1))
+    yield "excess of short gaps", short / np.sqrt(between.count + 1)
     yield "burstiness", between.deviation(gaps) / (between.mean(gaps) + 1e-30)
     if has_dates:
         for quarter in range(4):
@@ -207,7 +215,7 @@ class EdgeColumns(Part, tag="part.edges"):
                 middles = (sample.searchsorted(own) + sample.searchsorted(own, "right")) / 2
                 names.append(name)
                 knots.append(own)
-                scores.append(special.ndtri(middles / len(sample)))
+                scores.append(_scores_at(own, special.ndtri(middles / len(sample))))
                 columns.append(_scored(values, knots[-1], scores[-1]))
         part = replace(part, names=tuple(names), knots=np.array(knots), scores=np.array(scores))
         return part, _block(columns)
@@ -224,6 +232,15 @@ class EdgeColumns(Part, tag="part.edges"):
     @property
     def width(self) -> int:
         return len(self.names)
+
+
+def _scores_at(knots: Array, normal: Array) -> Array:
+    """Halfway between normal scores, which tame any skew, and standard scores, which keep the gap
+    between the bulk and a few odd nodes."""
+    low, middle, high = np.interp([0.16, 0.5, 0.84], KNOTS, knots)
+    return (
+        normal if low == high else (normal + (2 * (knots - middle) / (high - low)).clip(-6, 6)) / 2
+    )
 
 
 def _scored(values: Array, knots: Array, scores: Array) -> Array:

@@ -157,7 +157,7 @@ def of_the_edge_table(g: Graph, is_supervised: bool) -> Plan:
     """The parts for edge columns and relations. In an embedding, bare weights need none."""
     plan: Plan = {}
     if has_edge_columns(g) or (is_supervised and g.weights is not None):
-        plan[EdgeColumns] = 0.4, 0
+        plan[EdgeColumns] = 1.0 if is_supervised else 0.4, 0
     if len(g.relations) > 1:
         plan[Relations] = 0.7, 0
     return plan

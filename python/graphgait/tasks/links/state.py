@@ -109,9 +109,10 @@ def _usable_method(g: Graph, table: Table | None, method: str) -> str:
             "so it is ranked as with ",
             messages.Option("method", method),
         )
-    times = g.edge_table.times if g.edge_table else None
-    inputs = {"the features": table, "the edge weights": g.weights, "the times": times}
+    inputs = {"the features": table, "the edge weights": g.weights}
     unused = [name for name, values in inputs.items() if values is not None]
+    if method != "learned" and g.edge_table is not None and g.edge_table.times is not None:
+        messages.note(f"the heuristic {method} does not use the times")
     if method != "learned" and unused:
         messages.warn(f"the heuristic {method} ignores {' and '.join(unused)}")
     return method

@@ -23,8 +23,8 @@ def with_negatives(labels: Labels, nodes: Nodes, rng: np.random.Generator) -> La
     is_positive = labels.y >= 0
     name = labels.classes[labels.y.max()]
     warn(
-        f"all labels are {str(name)!r}, so the other nodes are ranked by how like those they are; "
-        "that score is no probability"
+        f"all labels are {str(name)!r}, and a blank or a negative number is none. So the other "
+        "nodes are ranked by how like those they are; that score is no probability"
     )
     is_other = ~is_positive
     if (

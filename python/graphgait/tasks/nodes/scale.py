@@ -18,15 +18,16 @@ class TargetScale(Record, tag="target_scale"):
     """Standard scores, of the logarithm if the target is skewed."""
 
     scaling: Scaling
-    #: Whether no target was below 0, and so no answer is.
-    is_positive: bool
+    #: If no target was below 0, no answer is below half of the least.
+    floor: float | None
     #: The held-out residuals on this scale, ascending.
     residuals: Array
 
     @classmethod
     def fit(cls, values: Array) -> TargetScale:
         """Without residuals."""
-        return cls(Scaling.fit(values[:, None]), bool(values.min() >= 0), np.zeros(1))
+        floor = float(values.min()) / 2
+        return cls(Scaling.fit(values[:, None]), floor if floor >= 0 else None, np.zeros(1))
 
     def scores(self, values: Array) -> Array:
         """A column to learn from, with its outliers clipped."""
@@ -44,7 +45,7 @@ class TargetScale(Record, tag="target_scale"):
         own = self.scaling
         values = scores.astype(float) / own.scale + own.centre
         values = np.sinh(values.clip(-700, 700)) * own.softness if own.softness[0] else values
-        return values.clip(min=0) if self.is_positive else values
+        return values if self.floor is None else values.clip(min=self.floor)
 
     def mean(self, scores: Array) -> Array:
         """The predictions for these scores."""
