@@ -153,9 +153,10 @@ def knowledge_graph(nodes: int, triples: int, relations: int, seed: int | None =
     rng, names = np.random.default_rng(seed), range(checks.count("relations", relations))
     kinds, places = rng.integers(relations, size=count), rng.integers(size, size=count)
     ends = places + 7 * (np.arange(relations) // 3 % 5)[kinds] + rng.integers(-3, 4, count)
-    ends = np.where(rng.random(count) < 0.2, size * rng.random(count) ** 4, ends % size)
+    is_popular = rng.random(count) < 0.2
+    ends = np.where(is_popular, size * rng.random(count) ** 4, ends % size).astype(np.int64)
     shuffled = np.array([type * size + rng.permutation(size) for type in range(3)])
-    src, dst = shuffled[kinds % 3, places], shuffled[(kinds + 1) % 3, ends.astype(np.int64)]
+    src, dst = shuffled[kinds % 3, places], shuffled[(kinds + 1) % 3, ends]
     every = Nodes.by_type(dict.fromkeys(("drug", "gene", "disease"), np.arange(size)))
     column = Categories("relation", kinds, [f"r{name}" for name in names])
     return from_edge_table(EdgeTable(every, src, dst, directed=True, relations=column))

@@ -126,7 +126,7 @@ def evaluate(
         )
     elif stream:
         g, x = features.features_of(told(path, graph_file), feature_files, options)
-        shares = (
+        shares: dict[str, Any] = (
             {"test": hold_out, "train": 1 - 2 * hold_out} if common.is_any_given("hold_out") else {}
         )
         scores = evaluation.score_stream(g, x, **shares, seed=seed, num_threads=threads)

@@ -62,10 +62,10 @@ def ranks(recommend: Recommend, g: Graph, test: Triples, known: Sequence[Triples
     found = np.empty(len(asked.src))
     for code in np.unique(asked.codes).tolist():
         (places,), own = np.nonzero(asked.codes == code), others.take(others.codes == code)
-        barred = np.setdiff1d(
+        keys = np.setdiff1d(
             as_keys(own.src, own.dst), as_keys(asked.src[places], asked.dst[places])
         )
-        barred = Rows.of_entries(g.num_nodes, *as_ends(barred), None)
+        barred = Rows.of_entries(g.num_nodes, *as_ends(keys), None)
         _, sources, counts = np.unique(asked.src[places], return_inverse=True, return_counts=True)
         sizes = np.log2(DEPTH + counts).astype(int)[sources]  # sources with many need long lists
         for group in (places[sizes == size] for size in np.unique(sizes)):
@@ -144,8 +144,8 @@ def score_relations(
     """
     given = [as_graph(own) for own in (test, known) if own is not None]
     graph, table = graph_and_features(g, x)
-    for own in given:
-        grown = graph.with_nodes(own.nodes)
+    for more in given:
+        grown = graph.with_nodes(more.nodes)
         graph, table = grown, table and table.take(graph.nodes.find(grown.nodes))
     others = [triples_in(graph, own) for own in given]
     if test is None:

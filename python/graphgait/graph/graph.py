@@ -401,7 +401,7 @@ class Graph:
         edges = Graph.from_edges(src, dst, weights, directed, self.num_nodes)
         return Graph(edges.native, self._nodes, None, self._features)
 
-    def with_nodes(self, ids: Iterable[Any], type: str | None = None) -> Graph:
+    def with_nodes(self, ids: Iterable[Any] | Nodes, type: str | None = None) -> Graph:
         """The graph with more nodes, all in ascending order of id; itself if none is new.
 
         Args:

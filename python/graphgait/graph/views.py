@@ -17,7 +17,7 @@ def find_relation(names: Sequence[str], relation: str) -> tuple[int, bool]:
     is_reverse = relation not in names and relation.startswith("~")
     if relation[is_reverse:] not in names:
         raise ValueError(
-            f"{relation!r} is no relation of this graph, which has {listing(names) or 'none'}"
+            f"{relation!r} is no relation of this graph, which has {listing(list(names)) or 'none'}"
         )
     return names.index(relation[is_reverse:]), is_reverse
 

@@ -52,11 +52,9 @@ def nodes_writer(
     def write(rows: Array, columns: Mapping[str, Array], wanted: Sequence[str]) -> int:
         is_kept = nodes.are_of(wanted)[rows]
         rows, values = rows[is_kept], {name: own[is_kept] for name, own in columns.items()}
-        words = (
-            {nodes.type_column: len(names) + nodes.codes[rows].astype(int)}
-            if len(nodes.types) > 1
-            else {}
-        )  # type: ignore[index]
+        words = {}
+        if len(nodes.types) > 1 and nodes.codes is not None:
+            words[nodes.type_column] = len(names) + nodes.codes[rows].astype(int)
         if "class" in values and classes is not None:
             words["class"] = Nodes(classes).find(Nodes(values.pop("class")))
         write_table = table_writer(

@@ -147,7 +147,7 @@ def join_features(
             more = f"; {len(added):,} more nodes, which have no edges" if len(added) else ""
             note(describe(table), more)
             if len(added):
-                g, found = g.with_nodes(nodes[added]), {}  # type: ignore[arg-type]
+                g, found = g.with_nodes(nodes[added]), {}
         tables.append(table)
     return g, joining.side_by_side(tables, g.nodes, found) if tables else None
 

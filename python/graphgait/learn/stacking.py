@@ -111,7 +111,9 @@ class Ensemble(Record, tag="ensemble"):
         if self.standardizer is not None:
             own = StackerInput(scores, given.context.select(self.context_names))
             inputs = self.standardizer(own.flat())
-        bins = self.binning and self.binning(self.tree_inputs(StackerInput(scores, given.context)))
+        bins = None
+        if self.binning is not None:
+            bins = self.binning(self.tree_inputs(StackerInput(scores, given.context)))
         logits = (stacker.logits(scores.values, inputs, bins) for stacker in self.stackers)
         return np.mean(list(map(self.objective.probabilities, logits)), axis=0)
 

@@ -55,7 +55,7 @@ def _columns(g: Graph, rows: EdgeTable) -> tuple[dict[str, Array], dict[str, Cat
 
 def _commonest(column: Categories, count: int) -> Levels:
     sizes = np.bincount(column.codes + 1, minlength=len(column.levels) + 1)[1:]
-    ranked = sorted(np.flatnonzero(sizes > 1), key=lambda c: (-sizes[c], column.levels[c]))
+    ranked = sorted(np.flatnonzero(sizes > 1).tolist(), key=lambda c: (-sizes[c], column.levels[c]))
     return Levels(column.name, tuple(column.levels[code] for code in ranked[:count]))
 
 
@@ -206,7 +206,8 @@ class EdgeColumns(Part, tag="part.edges"):
             nothing,
             nothing,
         )
-        names, knots, scores, columns = [], [], [], []
+        names: list[str] = []
+        knots, scores, columns = [], [], []
         for name, values in part._summaries(g):
             sample = np.sort(inputs.sample(values))
             sample = sample[~np.isnan(sample)]

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -98,16 +99,16 @@ def asking(index: PairIndex, code: int, **more: int) -> PairIndex:
     return replace(index.having({"asked": Sparse.of(codes)}), parameters={"relation": code, **more})
 
 
-def _plan(index: PairIndex, *more: Links) -> tuple[object, ...]:
+def _plan(index: PairIndex, *more: Links) -> tuple[Any, ...]:
     program = Program()
     program.sparse = {matrix: place for place, matrix in enumerate((*ARCS, *more))}
     return program.plan(index)
 
 
-def _examples(index: PairIndex, sizes: Array, rng: np.random.Generator) -> tuple[object, Array]:
+def _examples(index: PairIndex, sizes: Array, rng: np.random.Generator) -> tuple[Any, Array]:
     """A row of sources for each code, and their targets."""
     relations, ends = (index.sparse[matrix.name].base for matrix in ARCS)
-    quota = max(EXAMPLES / max(np.count_nonzero(sizes), 1), FEWEST_EXAMPLES)
+    quota = max(EXAMPLES / max(int(np.count_nonzero(sizes)), 1), FEWEST_EXAMPLES)
     rates = (quota / sizes.clip(min=1)).astype(np.float32)[relations.indices]
     (chosen,) = np.nonzero(rng.random(len(rates), np.float32) < rates)
     chosen = chosen[stable_order(relations.indices[chosen])]

@@ -28,7 +28,9 @@ class Running:
         by_time = as_keys(distinct.searchsorted(keys[rows]), ticks[rows])
         order = np.argsort(by_time) if ties is None else np.lexsort((ties[rows], by_time))
         self.rows, self.ticks, by_time = rows[order], ticks[rows][order], by_time[order]
-        self.start, self.stop = (by_time.searchsorted(as_keys(asked, t)) for t in (0, asked_ticks))
+        self.start, self.stop = (
+            by_time.searchsorted(as_keys(asked, t)) for t in (0 * asked_ticks, asked_ticks)
+        )
         self.asked_ticks, self.clock = asked_ticks, clock
 
     def _sums(self, half: float) -> Array:

@@ -44,8 +44,10 @@ class Triples(NamedTuple):
 
     def joined(self, other: Triples) -> Triples:
         """These, and then the others."""
-        pairs = zip(self, other, strict=True)
-        return Triples(*(None if a is None else np.concatenate([a, b]) for a, b in pairs))  # type: ignore[arg-type]
+        src, codes, dst = map(np.concatenate, zip(self[:3], other[:3], strict=True))
+        if self.ticks is None or other.ticks is None:
+            return Triples(src, codes, dst)
+        return Triples(src, codes, dst, np.concatenate([self.ticks, other.ticks]))
 
     def from_both_ends(self, symmetric: bool) -> Triples:
         """Each one as both its ends see it, but for self-loops. If they are `symmetric`, a

@@ -173,7 +173,8 @@ def learn(
     cuts = cuts[: max(EXAMPLES // (num_new // (2 if log.graph.num_left else 1) + 1), 1)]
     jobs = list(zip(cuts, rng.spawn(len(cuts)), strict=True))
     pieces = threads.each(lambda job: _examples(log, content, job[0], 1 / len(jobs), job[1]), jobs)
-    of_new, of_repeats = (training.joined([own[i] for own in pieces]) for i in (0, 1))
+    new, repeated, typed = zip(*pieces, strict=True)
+    of_new, of_repeats = training.joined(new), training.joined(repeated)
 
     features, _, is_edge, offset = of_repeats
     of_ranker, of_repeat, of_next = rng.spawn(3)
@@ -184,4 +185,4 @@ def learn(
     ]
     (ranker, screen), at_once, repeats = threads.each(lambda fit: fit(), fits)
     learned = Learned(ranker, screen, breadth_for(whole, POPULAR), repeats, at_once)
-    return learned, [examples for own in pieces for examples in own[2]]
+    return learned, [examples for own in typed for examples in own]

@@ -54,7 +54,8 @@ def learn(g: Graph, index: PairIndex, examples: Graph, rng: np.random.Generator)
     rows = _rows(g, examples)
     keys = np.unique(arc_keys(np.column_stack([rows.src, rows.dst]), g.directed))
     keys = keys[~is_among(keys, as_keys(*g.arcs()))]
-    with_them = g.with_edges(*map(np.append, g.arcs(), as_ends(keys), strict=True))
+    src, dst = as_ends(np.append(as_keys(*g.arcs()), keys))
+    with_them = g.with_edges(src, dst)
     learned = training.fitted(g, [training.examples_of(with_them, index, keys, rng)], rng)
     if not relation_training.is_needed(g, g.relations):
         _require_enough(len(keys) // (2 - g.directed))

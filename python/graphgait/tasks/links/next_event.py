@@ -29,7 +29,7 @@ Totals = dict[tuple[str, str, str], Array]
 
 
 def _totals(directions: dict[str, Events], asked: Events, clock: Clock) -> Totals:
-    found = {}
+    found: Totals = {}
     for direction, own in directions.items():
         scopes = {
             "pair": (as_keys(own.src, own.dst), as_keys(asked.src, asked.dst)),
