@@ -9,7 +9,7 @@ import numpy as np
 from graphgait._core import linalg
 from graphgait._core.checks import Array
 from graphgait.data.targets import Targets
-from graphgait.features.named import NamedColumns
+from graphgait.features.named import NamedColumns, Names
 from graphgait.features.nodes import Inputs
 from graphgait.learn.objectives import Huber
 from graphgait.learn.propagation import PropagatedLabels, Seeds
@@ -19,6 +19,7 @@ from graphgait.storage.records import Record
 from graphgait.tasks.nodes import folds, held_out, report
 from graphgait.tasks.nodes.base_models import FoldModel
 from graphgait.tasks.nodes.calibration import isolated
+from graphgait.tasks.nodes.columns import OWN
 from graphgait.tasks.nodes.out_of_fold import context_of, tree_columns_of
 from graphgait.tasks.nodes.training import SAMPLE, STACKERS
 
@@ -26,6 +27,7 @@ from graphgait.tasks.nodes.training import SAMPLE, STACKERS
 WALKS = {"one_step": (0, 1), "two_steps": (0, 0, 1), "six_steps": (0, *[1 / 6] * 6)}
 #: What travels from each labelled node: 1, its target, and its residual from the joint ridge.
 CARRIED = ("mass", "targets", "residuals")
+MORE_FOR_TREES = {"neighbourhood": 256, "position": 32, "adjacency": 32}
 
 
 def _carried(joined: JoinedParts, seeds: Seeds) -> Array:
@@ -100,6 +102,13 @@ class RegressorHead(Record, tag="regressor_head"):
         return self.ensemble(StackerInput(scores, rows))
 
 
+def _more_for_trees(joined: JoinedParts, context: Names) -> Names:
+    """Without single columns to cut, the trees get more components of the parts."""
+    parts = {} if OWN in joined.columns else MORE_FOR_TREES
+    names = (name for part, count in parts.items() for name in joined.columns.get(part, ())[:count])
+    return tuple(name for name in names if name not in context)
+
+
 class Fitted(NamedTuple):
     """What a fit gives."""
 
@@ -118,7 +127,7 @@ def fit(inputs: Inputs, joined: JoinedParts, y: Targets, rng: np.random.Generato
     propagation = NumberPropagation(inputs.graph.directed, 0.1 * len(y.nodes) / n)
     propagated = propagation.propagate(inputs, joined, [model.seeds for model in models])
     sample, context = rng.choice(n, min(n, SAMPLE), replace=False), context_of(joined, joined.spans)
-    columns = tree_columns_of(joined, joined.spans)
+    columns = tree_columns_of(joined, joined.spans) + _more_for_trees(joined, context)
     pieces = []
     for model, own, nodes in zip(
         models, propagated, [*(y.nodes[r] for r in by_fold), sample], strict=True
