@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from benches import inputs
-from benches.harness import Bench, Result, mean_and_spread, number, ratio
+from benches.harness import Bench, Result, mean_and_spread, number
 from benches.worker import memory_mb, timed
 
 PUBLISHED = {
@@ -99,18 +99,9 @@ def run(bench: Bench) -> None:
 
     ours = results[graphs[-1], True]
     seconds = ours.get("seconds", 0) * (1 if bench.quick else PATIENCE)
-    (peer,) = bench.run("peers.kge:rotate", [{"graph": graphs[-1]}], seconds=seconds)
-    rows = [
-        ["`links`, with `examples`", number(ours.get("seconds")), mean_and_spread(ours, 3), "-"]
-    ]
-    if peer:
-        title = f"PyKEEN's RotatE, {peer['epochs']:.1f} epochs"
-        rows.append(
-            [
-                title,
-                number(peer["seconds"]),
-                f"{peer['mrr']:.3f}",
-                ratio(peer["seconds"], ours["seconds"]),
-            ]
-        )
-    bench.table("relations-pykeen", ["Method", "Time, s", "MRR", "Ratio"], rows)
+    rows = [["`links`, with `examples`", number(ours["seconds"]), "-", mean_and_spread(ours, 3)]]
+    for model, limit in {"DistMult": seconds, "RotatE": 1}.items():
+        job = {"model": model, "graph": graphs[-1]}
+        (r,) = bench.run("peers.kge:trained", [job], seconds=limit)
+        rows.append([model, *(number(r.get(key)) for key in ("seconds", "epochs", "mrr"))])
+    bench.table("relations-pykeen", ["Method", "Time, s", "Epochs", "MRR"], rows)

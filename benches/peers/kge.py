@@ -1,4 +1,4 @@
-"""PyKEEN's RotatE, the best of its models on fb15k-237 in its authors' benchmark."""
+"""PyKEEN on a knowledge graph, trained until a deadline."""
 
 from __future__ import annotations
 
@@ -13,43 +13,74 @@ from benches import inputs
 BATCH = 1024
 
 
-def rotate(graph: str, seconds: float) -> dict[str, Any]:
-    """Trains with the settings of Sun et al. 2019 until the time is up."""
+def _rotate(triples: Any) -> tuple[Any, dict[str, Any]]:
+    """Its most accurate model on fb15k-237, with the settings of Sun et al. 2019."""
     import torch
-    from pykeen.evaluation import RankBasedEvaluator
-    from pykeen.losses import NSSALoss
-    from pykeen.models import RotatE
-    from pykeen.training import SLCWATrainingLoop
-    from pykeen.training.callbacks import TrainingCallback
-    from pykeen.triples import CoreTriplesFactory
+    from pykeen import losses, models, training
 
-    data = np.load(inputs.data_folder() / "rich" / f"{graph}.npz")
-    train, val, test = (
-        torch.tensor(data[k]).long() for k in ("triples", "val_triples", "test_triples")
-    )
-    triples = CoreTriplesFactory.create(train, int(data["num_nodes"]), len(data["relations"]))
-    model = RotatE(
-        triples_factory=triples, embedding_dim=1000, loss=NSSALoss(9.0, 1.0), random_seed=0
-    )
-    loop = SLCWATrainingLoop(
+    loss = losses.NSSALoss(9.0, 1.0)
+    model = models.RotatE(triples_factory=triples, embedding_dim=1000, loss=loss, random_seed=0)
+    loop = training.SLCWATrainingLoop(
         model=model,
         triples_factory=triples,
         optimizer=torch.optim.Adam(model.parameters(), 5e-5),
         negative_sampler_kwargs={"num_negs_per_pos": 256},
         automatic_memory_optimization=False,
     )
-    started, batches = time.perf_counter(), []
+    return loop, {"sub_batch_size": 64}
+
+
+def _distmult(triples: Any) -> tuple[Any, dict[str, Any]]:
+    """One that suits a CPU: a softmax over all nodes, inverse relations and dropout."""
+    import torch
+    from pykeen import losses, models, training
+
+    own = {"shape": 256, "dropout": 0.3, "initializer": "xavier_normal_"}
+    model = models.ERModel(
+        triples_factory=triples,
+        interaction="distmult",
+        entity_representations_kwargs=own,
+        relation_representations_kwargs=own,
+        loss=losses.CrossEntropyLoss(),
+        random_seed=0,
+    )
+    loop = training.LCWATrainingLoop(
+        model=model,
+        triples_factory=triples,
+        optimizer=torch.optim.Adam(model.parameters(), 0.01),
+        automatic_memory_optimization=False,
+    )
+    return loop, {}
+
+
+def trained(model: str, graph: str, seconds: float) -> dict[str, Any]:
+    """The time, the epochs, and the filtered MRR on a sample of the test triples."""
+    import torch
+    from pykeen.evaluation import RankBasedEvaluator
+    from pykeen.training.callbacks import TrainingCallback
+    from pykeen.triples import CoreTriplesFactory
+
+    data, keys = np.load(inputs.data_folder() / "rich" / f"{graph}.npz"), ("", "val_", "test_")
+    train, val, test = (torch.tensor(data[f"{key}triples"]).long() for key in keys)
+    sizes, is_rotate = (int(data["num_nodes"]), len(data["relations"])), model == "RotatE"
+    triples = CoreTriplesFactory.create(train, *sizes, create_inverse_triples=not is_rotate)
+    loop, options = (_rotate if is_rotate else _distmult)(triples)
+    started, done = time.perf_counter(), {"seconds": 0.0, "epochs": 0.0}
+    questions = sum(len(train[:, ends].unique(dim=0)) for ends in ([0, 1], [1, 2]))
 
     class Deadline(TrainingCallback):
         def post_batch(self, *_: Any, **__: Any) -> None:
-            batches.append(time.perf_counter() - started)
-            if batches[-1] > seconds:
+            done["epochs"] += BATCH / (len(train) if is_rotate else questions)
+            done["seconds"] = time.perf_counter() - started
+            if done["seconds"] > seconds:
                 raise TimeoutError
 
     with contextlib.suppress(TimeoutError):
-        loop.train(triples, 1000, BATCH, sub_batch_size=64, callbacks=Deadline(), use_tqdm=False)
+        loop.train(triples, 1000, BATCH, callbacks=Deadline(), use_tqdm=False, **options)
+    if is_rotate:
+        return done
+    sample = test[np.random.default_rng(0).permutation(len(test))[:2000]]
     found = RankBasedEvaluator().evaluate(
-        model, test[:500], 4, additional_filter_triples=[train, val, test], use_tqdm=False
+        loop.model, sample, 256, additional_filter_triples=[train, val, test], use_tqdm=False
     )
-    epochs = len(batches) * BATCH / len(train)
-    return {"seconds": batches[-1], "epochs": epochs, "mrr": found.get_metric("mrr")}
+    return done | {"mrr": found.get_metric("mrr")}
