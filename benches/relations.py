@@ -100,7 +100,7 @@ def run(bench: Bench) -> None:
     ours = results[graphs[-1], True]
     seconds = ours.get("seconds", 0) * (1 if bench.quick else PATIENCE)
     rows = [["`links`, with `examples`", number(ours["seconds"]), "-", mean_and_spread(ours, 3)]]
-    for model, limit in {"DistMult": seconds, "RotatE": 1}.items():
+    for model, limit in {"ComplEx": seconds, "RotatE": 1}.items():
         job = {"model": model, "graph": graphs[-1]}
         (r,) = bench.run("peers.kge:trained", [job], seconds=limit)
         rows.append([model, *(number(r.get(key)) for key in ("seconds", "epochs", "mrr"))])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import time
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,24 +31,27 @@ def _rotate(triples: Any) -> tuple[Any, dict[str, Any]]:
     return loop, {"sub_batch_size": 64}
 
 
-def _distmult(triples: Any) -> tuple[Any, dict[str, Any]]:
-    """One that suits a CPU: a softmax over all nodes, inverse relations and dropout."""
+def _complex(triples: Any) -> tuple[Any, dict[str, Any]]:
+    """One that suits a CPU: a softmax over all nodes, and inverse relations."""
     import torch
     from pykeen import losses, models, training
 
-    own = {"shape": 256, "dropout": 0.3, "initializer": "xavier_normal_"}
-    model = models.ERModel(
+    small = partial(torch.nn.init.normal_, std=0.05)
+    model = models.ComplEx(
         triples_factory=triples,
-        interaction="distmult",
-        entity_representations_kwargs=own,
-        relation_representations_kwargs=own,
+        embedding_dim=128,
+        entity_initializer=small,
+        relation_initializer=small,
+        regularizer_kwargs={"weight": 0.0},
         loss=losses.CrossEntropyLoss(),
         random_seed=0,
     )
     loop = training.LCWATrainingLoop(
         model=model,
         triples_factory=triples,
-        optimizer=torch.optim.Adam(model.parameters(), 0.01),
+        optimizer=torch.optim.Adam(
+            model.parameters(), 0.01, weight_decay=0.1, decoupled_weight_decay=True
+        ),
         automatic_memory_optimization=False,
     )
     return loop, {}
@@ -64,7 +68,7 @@ def trained(model: str, graph: str, seconds: float) -> dict[str, Any]:
     train, val, test = (torch.tensor(data[f"{key}triples"]).long() for key in keys)
     sizes, is_rotate = (int(data["num_nodes"]), len(data["relations"])), model == "RotatE"
     triples = CoreTriplesFactory.create(train, *sizes, create_inverse_triples=not is_rotate)
-    loop, options = (_rotate if is_rotate else _distmult)(triples)
+    loop, options = (_rotate if is_rotate else _complex)(triples)
     started, done = time.perf_counter(), {"seconds": 0.0, "epochs": 0.0}
     questions = sum(len(train[:, ends].unique(dim=0)) for ends in ([0, 1], [1, 2]))
 
