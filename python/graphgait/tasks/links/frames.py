@@ -131,7 +131,7 @@ def end_types(model: Model, state: LinkState, relation: str | None) -> EndTypes:
     return tuple(state.nodes.types[own[0]] if len(own) == 1 else None for own in found)
 
 
-def pairs(state: LinkState, frame: Any, types: EndTypes) -> Array:
+def pairs(state: LinkState, frame: Any, types: EndTypes = (None, None)) -> Array:
     """The node numbers of a frame's first two columns."""
     ends = zip(_end_ids(frame), types, strict=True)
     return np.column_stack([state.nodes.numbers(ids, type) for ids, type in ends])
