@@ -30,7 +30,7 @@ def _rate(g: Any, length: int, among: int | None = None, **law: Any) -> dict[str
 
     starts = np.random.default_rng(0).integers(among or g.num_nodes, size=3_000_000 // length)
     walk = partial(gg.random_walks, g, length, 10, starts, seed=0, **law)
-    seconds, steps = median_time(walk), walk()[:, 1:]
+    seconds, steps = median_time(walk, 21, 6), walk()[:, 1:]
     return {"all": steps.size / seconds / 1e6, "real": int((steps >= 0).sum()) / seconds / 1e6}
 
 

@@ -14,16 +14,15 @@ from graphgait._core.checks import Array, Matrix
 from graphgait._core.sampling import sampled_rows
 from graphgait.data import cells
 from graphgait.data.table import Categories, Numbers, Table, one_hot, prose_of
-from graphgait.features import salient
+from graphgait.features import numeric, salient
+from graphgait.features.numeric import SHAPE_ROWS
 from graphgait.features.projection import Projection
-from graphgait.features.scaling import Counts, Scaling, count_columns
+from graphgait.features.scaling import Counts, Scaling
 from graphgait.features.text import Vocabulary
 from graphgait.storage.records import Record
 
 #: Word frequencies and principal axes come from at most this many rows, and scales from fewer.
 SAMPLE_ROWS, SCALING_ROWS = 100_000, 20_000
-#: Fewer still tell the shape of a column, or whether it is decisive.
-SHAPE_ROWS = 4000
 #: A decisive column must add to this many leading components.
 LEADING = 32
 
@@ -209,17 +208,17 @@ class Preparation(Record, tag="preparation"):
             )
         as_they_are = keep_plain and table.is_plain
         counts, dense = (
-            (None, np.arange(num_numbers)) if as_they_are else _split(numbers, num_numbers)
+            (None, np.arange(num_numbers)) if as_they_are else numeric.split(numbers, num_numbers)
         )
         if texts:
-            words = _as_sparse([*numbers, *(text(prose[text.name]) for text in texts)])
+            words = numeric.as_sparse([*numbers, *(text(prose[text.name]) for text in texts)])
             before = counts.columns if counts else dense[:0]
             counts = Counts.fit(words, np.append(before, np.arange(num_numbers, words.shape[1])))
         offsets, scaling, marked = np.zeros(len(dense), np.int64), None, np.arange(0)
         if not as_they_are:
             few = [group.take(scaled_on) for group in numbers]
-            offsets = _offsets(few, dense)
-            blocks = [values for values, _ in _dense_blocks(few, dense, offsets)]
+            offsets = numeric.offsets_of(few, dense)
+            blocks = [values for values, _ in numeric.dense_blocks(few, dense, offsets)]
             values = np.hstack(blocks) if blocks else np.zeros((1, 0))
             scaling, marked = Scaling.fit(values), np.flatnonzero(np.isnan(values).any(axis=0))
         return cls(
@@ -309,7 +308,7 @@ class Preparation(Record, tag="preparation"):
 
     def weighted_counts(self, table: Table) -> Matrix | None:
         """The sparse columns of counts by tf-idf, if there are any."""
-        return self.counts and self.counts.apply(_as_sparse(self._matched(table)[0]))
+        return self.counts and self.counts.apply(numeric.as_sparse(self._matched(table)[0]))
 
     def _matched(self, table: Table, reports_lost: bool = False) -> tuple[list[Numbers], Array]:
         """The numeric columns in the fit's order, and each row's place for each category."""
@@ -352,7 +351,7 @@ class Preparation(Record, tag="preparation"):
         if len(self.dense):
             out = np.empty((len(places), len(self.dense) + len(self.marked)), np.float32)
             scaled = out[:, : len(self.dense)]
-            for values, columns in _dense_blocks(numbers, self.dense, self.offsets):
+            for values, columns in numeric.dense_blocks(numbers, self.dense, self.offsets):
                 scaled[:, columns] = (
                     values if self.scaling is None else self.scaling.apply(values, columns)
                 )
@@ -361,17 +360,17 @@ class Preparation(Record, tag="preparation"):
             np.copyto(scaled, 0, where=is_blank)
             blocks.append(out)
         if self.counts is not None:
-            blocks.append(self.counts.apply(_as_sparse(numbers)))
+            blocks.append(self.counts.apply(numeric.as_sparse(numbers)))
         if self.categories:
             blocks.append(one_hot(places, sum(len(column.levels) for column in self.categories)))
         return blocks
 
 
-def _in_kinds(table: Table, numeric: Sequence[str], categorical: Sequence[str]) -> Table:
+def _in_kinds(table: Table, as_numbers: Sequence[str], categorical: Sequence[str]) -> Table:
     """With these columns as numbers and as categories, however their cells look in this table."""
     words, columns = _categories(table), list(table.columns)
     numbers = {n: (g, c) for g in columns if isinstance(g, Numbers) for c, n in enumerate(g.names)}
-    for name in (name for name in numeric if name not in numbers and name in words):
+    for name in (name for name in as_numbers if name not in numbers and name in words):
         values = np.array([*map(cells.number, words[name].levels), None], float)[words[name].codes]
         if lost := np.count_nonzero(np.isnan(values) & (words[name].codes >= 0)):
             messages.warn(
@@ -383,75 +382,10 @@ def _in_kinds(table: Table, numeric: Sequence[str], categorical: Sequence[str]) 
         for name in categorical
         if name not in words and name in numbers
     ]
-    used = [g for g in columns if isinstance(g, Numbers) or g.name not in numeric]
+    used = [g for g in columns if isinstance(g, Numbers) or g.name not in as_numbers]
     return Table(used, None, [*table.left_out, *found])
 
 
 def _categories(table: Table) -> dict[str, Categories]:
     """Its columns of words by name, also those that it leaves out."""
     return {g.name: g for g in (*table.left_out, *table.columns) if isinstance(g, Categories)}
-
-
-def _as_sparse(numbers: Sequence[Numbers]) -> Matrix:
-    """All numeric columns, without their zeros and blanks."""
-    import scipy.sparse as sp
-
-    blocks = [sp.csr_array(group.values, dtype=np.float64, copy=True) for group in numbers]
-    x = blocks[0] if len(blocks) == 1 else sp.csr_array(sp.hstack(blocks, format="csr"))
-    x.data[np.isnan(x.data)] = 0
-    x.eliminate_zeros()
-    return x
-
-
-def _split(numbers: Sequence[Numbers], width: int) -> tuple[Counts | None, Array]:
-    """The columns that are taken together as counts, and the numbers of the others."""
-
-    def mostly_zero(x: Matrix) -> int:
-        if checks.is_sparse(x):
-            return x.shape[1]
-        return int(((x[sampled_rows(len(x), SHAPE_ROWS)] == 0).mean(axis=0) > 0.3).sum())
-
-    if sum(mostly_zero(group.values) for group in numbers) >= 32:
-        sample = _as_sparse(numbers)
-        chosen, others = count_columns(sample)
-        if len(chosen):
-            return Counts.fit(sample, chosen), others
-    checks.count("the number of feature columns that are not counts", width, 0, 1 << 24)
-    return None, np.arange(width)
-
-
-def _groups(numbers: Sequence[Numbers], dense: Array) -> list[tuple[Matrix, slice]]:
-    """Each group's columns that are among `dense`, and their positions there."""
-    starts = list(accumulate((group.values.shape[1] for group in numbers), initial=0))
-    cuts, found = dense.searchsorted(starts), []
-    for group, start, first, stop in zip(numbers, starts, cuts, cuts[1:], strict=False):
-        if stop > first:
-            is_whole = stop - first == group.values.shape[1]
-            found.append(
-                (
-                    group.values if is_whole else group.values[:, dense[first:stop] - start],
-                    slice(first, stop),
-                )
-            )
-    return found
-
-
-def _offsets(numbers: Sequence[Numbers], dense: Array) -> Array:
-    offsets = np.zeros(len(dense), np.int64)
-    for values, columns in _groups(numbers, dense):
-        if values.dtype == np.int64:
-            middle = np.sort(values, axis=0)[len(values) // 2]
-            offsets[columns] = np.where(np.abs(middle) > 2**52, middle, 0)
-    return offsets
-
-
-def _dense_blocks(
-    numbers: Sequence[Numbers], dense: Array, offsets: Array
-) -> list[tuple[Array, slice]]:
-    """As `_groups`, in new float64 arrays and less their offsets."""
-    blocks = []
-    for values, columns in _groups(numbers, dense):
-        values = values.toarray() if checks.is_sparse(values) else values
-        values = values - offsets[columns] if offsets[columns].any() else values
-        blocks.append((values.astype(np.float64), columns))
-    return blocks
