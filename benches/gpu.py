@@ -8,7 +8,7 @@ from __future__ import annotations
 from typing import Any
 
 from benches.harness import Bench, number
-from benches.quality import ENCODERS
+from benches.suite import ENCODERS
 from benches.worker import timed
 
 ONE_RUN = True

@@ -15,6 +15,7 @@ DEPARTURES = {
     "8 negatives": {"negatives": 8},
     "negatives by degree^0.75": {"noise_power": 0.75},
     "joint training": {"joint": True},
+    "no feature loss": {"feature_weight": 0.0},
     "no temperature": {"temperature": 1.0},
     "softmax and then a mean": {"normalize_twice": True},
     "a last ReLU, no normalisation": {"last_relu": True},
@@ -55,6 +56,7 @@ ABLATIONS = {
     "None of the three": _OFF,
     "No walk loss": {"mu": 0},
     "Joint training": {"joint": True},
+    "No feature loss": {"feature_weight": 0.0},
     "Zero epochs": {"epochs": 0},
 }
 #: Each graph's options and runs. Constant features leave nothing but the patterns.

@@ -13,6 +13,7 @@ DEPARTURES = {
     "one hop": {"hops": 1, "view_hops": 1, "self_weight": 0.0},
     "ReLU": {"relu": True},
     "node head, no centring": {"node_head": True, "center": False},
+    "no feature loss": {"feature_weight": 0.0},
     "Adam": {"optimizer": "adam"},
     "output not normalised": {"normalize": False},
 }
@@ -22,13 +23,13 @@ AS_WRITTEN = {k: v for options in DEPARTURES.values() for k, v in options.items(
     "epochs": 20,
 }
 #: Beside the defaults, the settings among which each dataset's validation nodes choose.
-_NARROW_VIEW = {"k": 15, "view_hops": 3, "batch_size": 512, "learning_rate": 1.0}
-_OWN_FEATURES = _NARROW_VIEW | {"hops": 1, "self_weight": 10.0, "epochs": 10}
+_WIDE_VIEW = {"k": 30, "view_hops": 5, "tau": 1.5, "dropout": 0.3}
+_OWN_FEATURES = {"hops": 1, "self_weight": 10.0, "epochs": 10}
 CANDIDATES = {
-    "cora": [_NARROW_VIEW],
-    "citeseer": [_NARROW_VIEW | {"epochs": 50}],
-    "pubmed-public": [_NARROW_VIEW],
-    "cs": [_NARROW_VIEW | {"hops": 2, "self_weight": 1.0}],
+    "cora": [{"tau": 2.0}],
+    "citeseer": [_WIDE_VIEW],
+    "pubmed-public": [{"dropout": 0.3}],
+    "cs": [{"hops": 2, "self_weight": 1.0}],
     "cornell": [_OWN_FEATURES],
     "actor": [_OWN_FEATURES],
 }

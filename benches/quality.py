@@ -12,6 +12,7 @@ import scipy.sparse as sp
 
 from benches import inputs, suite
 from benches.harness import Bench, Result, number
+from benches.suite import ENCODERS
 from benches.worker import memory_mb, reset_peak, timed
 
 #: Folders of plain files: the edges, the features and the labels.
@@ -31,7 +32,6 @@ _SHARES = {
     "facebook": (0.1, 0.1),
     "blogcatalog": (0.5, 0.1),
 }
-ENCODERS = ("GraLSP", "MLGCL")
 ESTIMATORS = (*ENCODERS, "Embedder")
 
 

@@ -38,6 +38,7 @@ HALVES = {
 }
 #: From the smallest to the largest.
 FEATURELESS = ("email-eu-core", "ppi", "wikipedia-pos", "dblp-prone", "hetero-aminer", "com-dblp")
+ENCODERS = ("GraLSP", "MLGCL")
 METHODS = {
     "embed": "`embed`",
     "raw": "Raw features",
@@ -71,19 +72,22 @@ def width(graph: str) -> int:
 
 
 def cell(method: str, graph: str, **settings: Any) -> Result:
-    """Split r has seed r for `embed`. The others are fitted once."""
+    """Split r has seed r for `embed`, and for the encoders below 10,000 nodes. The others are
+    fitted once."""
     import graphgait as gg
 
     g, x, y, splits = load(graph)
     if method in embedders.PEERS:
         peer = embedders.PEERS[method](g)
         z = peer.by_node(peer.embed(width(graph), 0, **settings))
-    elif method != "embed":
+    elif method != "embed" and method not in ENCODERS:
         z = embedders.raw(x) if method == "raw" else embedders.propagation(g, x)
     scores = []
     for seed, split in enumerate(splits):
         if method == "embed":
             z = gg.embed(g, x, dim=width(graph) if graph == "com-dblp" else None, seed=seed)
+        elif method in ENCODERS and (seed == 0 or g.num_nodes < 10_000):
+            z = getattr(gg, method)(seed=seed, device="cpu", **settings).fit_transform(g, x)
         scores.append(100 * probe.held_out_score(z, y, split, graph in ("tolokers", "minesweeper")))
     return {"scores": scores}
 
@@ -100,7 +104,24 @@ def _shown(bench: Bench, method: str, graph: str) -> str:
     return mean_and_spread(bench.run("suite:cell", [job])[0])
 
 
+def _training_gains(bench: Bench, graphs: list[str]) -> None:
+    """Each encoder before and after its training."""
+    columns, header = [], ["Graph"]
+    for method in ENCODERS:
+        for title, settings in (("zero epochs", {"epochs": 0}), ("trained", {})):
+            jobs = [{"method": method, "graph": graph} | settings for graph in graphs]
+            found = bench.run("suite:cell", jobs)
+            columns.append([np.mean(result.get("scores", np.nan)) for result in found])
+            header.append(f"{method}, {title}")
+    scores = np.transpose(columns)
+    titled = zip([*graphs, "Mean"], [*scores, scores.mean(axis=0)], strict=True)
+    rows = [[title, *(f"{score:.1f}" for score in row)] for title, row in titled]
+    bench.table("training-gains", header, rows)
+
+
 def run(bench: Bench) -> None:
+    everything = [graph for graphs in HALVES.values() for graph in graphs]
+    _training_gains(bench, everything[2:3] if bench.quick else everything)
     published = {graph: f"{score} BGRL" for graph, score in quoted.BGRL.items()}
     for half, graphs in HALVES.items():
         rows = [

@@ -202,9 +202,9 @@ def test_a_step_keeps_everything_on_its_device(model):
     task = model._task(G, X, model._module(16), Weighting())
     batches = list(on_device(task.batches(range(3), np.random.default_rng), task.device))
     assert len(batches) == 3
-    assert {t.device.type for t in torch.utils._pytree.tree_leaves(batches) if t is not None} == {
-        "meta"
-    }
+    assert {
+        t.device.type for t in torch.utils._pytree.tree_leaves(batches) if torch.is_tensor(t)
+    } == {"meta"}
     task.module.loss(batches[0]).backward()
     assert {p.grad.device.type for p in task.module.parameters()} == {"meta"}
 

@@ -57,6 +57,19 @@ def accuracy(z, y=Y):
     return node_classification(z, y, train=0.5, runs=2).mean("accuracy")
 
 
+@pytest.mark.parametrize("name", ["GraLSP", "MLGCL"])
+def test_training_keeps_the_features_where_links_say_nothing(name):
+    rng = np.random.default_rng(0)
+    g = gg.Graph.from_edges(*rng.integers(300, size=(2, 1500)), num_nodes=300)
+    x = rng.standard_normal((300, 100)) + 4 * np.eye(100)[Y]
+    start, trained, by_the_paper = (
+        accuracy(getattr(gg, name)(seed=0, **settings).fit_transform(g, x))
+        for settings in ({"epochs": 0}, {}, {"feature_weight": 0})
+    )
+    assert trained >= start - 0.01
+    assert trained > by_the_paper
+
+
 SHAPES = {
     "a directed diamond and a lone node": graph([(0, 1), (0, 2), (1, 3), (2, 3)], True, 5),
     "no edges": graph([], num_nodes=4),
@@ -143,7 +156,7 @@ def test_round_trips_embed_the_same(make, tmp_path, x):
 @pytest.mark.parametrize("features", [True, False])
 def test_new_nodes_of_a_grown_graph_land_among_their_class(make, features):
     old = gg.Graph.from_scipy(G.to_scipy()[:240, :240])
-    model = make(epochs=40)
+    model = make(epochs=40, dim=32)
     probe = make_pipeline(StandardScaler(), LogisticRegression()).fit(
         model.fit_transform(old, X[:240] if features else None), Y[:240]
     )

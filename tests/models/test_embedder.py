@@ -133,3 +133,15 @@ def test_the_width(dim):
         assert gg.embed(g, features, dim=dim).shape[1] == (
             dim or (256 if features is None else 512)
         )
+
+
+def test_a_row_of_counts_keeps_its_total():
+    """Long and short texts of the same words differ in nothing else."""
+    rng = np.random.default_rng(0)
+    g = gg.Graph.from_edges(*rng.integers(400, size=(2, 1000)), num_nodes=400)
+    y = np.arange(400) % 2
+    x = (rng.random((400, 200)) < 0.05) * (1 + 4 * y[:, None])
+    model = gg.Embedder(seed=0)
+    z = model.fit_transform(g, x)
+    assert gg.evaluation.node_classification(z, y, runs=2).mean("accuracy") > 0.95
+    np.testing.assert_allclose(model.transform(g, x), z, atol=1e-5)

@@ -86,7 +86,7 @@ def test_a_mini_batch_computes_the_same_rows():
 
 
 def test_the_losses_are_equations_12_to_14():
-    task = make_task(mu=0.3, negatives=5, temperature=0.7)
+    task = make_task(mu=0.3, negatives=5, temperature=0.7, feature_weight=0)
     batch = to_device(task._batch(np.random.default_rng(0)), task.device)
     h, u = task.module(batch.x, batch.neighbourhoods), task.module.patterns
     noise = {
@@ -103,6 +103,24 @@ def test_the_losses_are_equations_12_to_14():
         task.module.loss(batch), sum(pairs) / len(pairs) + 0.3 * sum(triples) / len(triples)
     )
     assert gralsp.walk_loss(u, batch.triples[:0]) == 0
+
+
+def test_the_feature_loss_is_a_cosine_distance_beside_the_weighted_node_loss():
+    task = make_task(mu=0, feature_weight=0.7)
+    batch = to_device(task._batch(np.random.default_rng(0)), task.device)
+    nodes = task.module.loss(batch._replace(targets=None, node_weight=1.0))
+    cosines = (task.module(batch.x, batch.neighbourhoods) * batch.targets).sum(dim=1)
+    torch.testing.assert_close(
+        task.module.loss(batch._replace(node_weight=0.3)), 0.3 * nodes + 0.7 * (1 - cosines).mean()
+    )
+
+
+def test_a_mini_batch_has_the_targets_of_its_own_nodes():
+    task = make_task(random_graph(60, 100), batch_size=5)
+    batch = task._batch(np.random.default_rng(0))
+    nodes = [np.flatnonzero((task.x == row).all(axis=1))[0] for row in batch.x]
+    rows = np.array(nodes)[batch.neighbourhoods[0].targets]
+    np.testing.assert_array_equal(batch.targets, task._feature_targets[0][rows])
 
 
 def test_contexts_are_walks_and_negatives_follow_the_degrees():

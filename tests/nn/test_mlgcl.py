@@ -89,7 +89,7 @@ AS_WRITTEN = {
     "settings", [{}, AS_WRITTEN, AS_WRITTEN | {"layers": 2}, {"layers": 3, "metric": "euclidean"}]
 )
 def test_the_whole_loss_and_its_gradients_are_equations_6_to_15(settings):
-    task = make_task(tau=0.6, graph_weight=0.7, **settings)
+    task = make_task(tau=0.6, graph_weight=0.7, feature_weight=0, **settings)
     s, module, x = task.settings, task.module, torch.from_numpy(X)
     z = literal_encoder(task, G, x, s.hops, s.self_weight)
     np.testing.assert_allclose(
@@ -119,6 +119,24 @@ def test_the_whole_loss_and_its_gradients_are_equations_6_to_15(settings):
     torch.testing.assert_close(ours, expected, atol=1e-3, rtol=1e-4)
     gradients = (torch.autograd.grad(loss, list(module.weights)) for loss in (ours, expected))
     torch.testing.assert_close(*gradients, atol=1e-3, rtol=1e-2)
+
+
+def test_the_skip_connection_and_its_loss_are_as_documented():
+    task, plain = make_task(dim=16), make_task(dim=16, feature_weight=0)
+    np.testing.assert_array_equal(task.embed(), plain.embed())  # the gates start closed
+    skip, x = task.module.skip, torch.from_numpy(X)
+    torch.testing.assert_close(skip.directions @ task.module.weights[0].T, torch.zeros(4, 5))
+    skip.gates.data = torch.tensor([0.1, 0.2, 0.3, 0.4])
+    z = literal_encoder(task, G, x, 10, 0.5)
+    local = torch.cat([normalize(x[:, :2]), normalize(normalised(G) @ x[:, :2])], dim=1)
+    output = normalize(normalize(z) + local * skip.gates @ skip.directions)
+    np.testing.assert_allclose(task.embed(), output.detach(), atol=1e-5)
+
+    def distance(other):
+        return 1 - (output * normalize(other)).sum(dim=1).mean()
+
+    loss = task.module.loss(first_batch(task)._replace(contrast_weight=0.0))
+    torch.testing.assert_close(loss, 0.4 * distance(local @ skip.directions) + distance(z))
 
 
 def test_the_losses_are_stable_at_a_low_temperature():
@@ -177,7 +195,7 @@ def test_sampled_blocks_are_unbiased():
 def test_each_of_the_papers_parts_changes_the_default_gradient(change):
     default, changed = (
         torch.autograd.grad(t.module.loss(first_batch(t)), t.module.weights[0])[0]
-        for t in (make_task(), make_task(**change))
+        for t in (make_task(feature_weight=0), make_task(feature_weight=0, **change))
     )
     assert (default - changed).norm() > 0.01 * default.norm()
 
@@ -186,7 +204,7 @@ def test_dropout_zeroes_its_share_in_each_view_and_spares_the_embeddings():
     task, plain = make_task(dropout=0.25), make_task()
     batches = [list(t.batches(range(100), np.random.default_rng)) for t in (task, plain)]
     dropped, whole = (
-        torch.stack([torch.stack([rows for view in b for rows in view[:2]]) for b in found])
+        torch.stack([torch.stack([rows for view in b[:2] for rows in view[:2]]) for b in found])
         for found in batches
     )
     zero = dropped == 0
@@ -201,10 +219,9 @@ def test_the_view_is_rebuilt_from_the_current_encoder(monkeypatch):
     monkeypatch.setattr(
         "graphgait.models.neural.mlgcl.knn", lambda z, *rest: seen.append(z) or gg.knn(z, *rest)
     )
-    gg.MLGCL(dim=6, epochs=7, rebuild_every=3, seed=0, device="cpu").fit(G, X)
-    after_six = gg.MLGCL(
-        dim=6, epochs=6, rebuild_every=3, seed=0, device="cpu", normalize=False
-    ).fit_transform(G, X)
+    settings = {"dim": 6, "rebuild_every": 3, "feature_weight": 0, "seed": 0, "device": "cpu"}
+    gg.MLGCL(epochs=7, **settings).fit(G, X)
+    after_six = gg.MLGCL(epochs=6, normalize=False, **settings).fit_transform(G, X)
     assert len(seen) == 3 + 2
     assert not np.allclose(seen[0], seen[2])
     np.testing.assert_array_equal(seen[2], after_six)

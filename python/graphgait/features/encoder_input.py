@@ -13,6 +13,8 @@ from graphgait.graph.adjacency import Weighting
 
 #: The width of the features that stand in for missing ones.
 DERIVED_DIM = 160
+#: The features' correlation with their neighbours' mean at which a loss on links has half weight.
+HALF_WEIGHT_HOMOPHILY = 0.05
 
 
 class EncoderInput(NamedTuple):
@@ -38,3 +40,19 @@ def fit_input(
         return derived_input(Inputs(g), rng)
     preparation = Preparation.fit(table, components, rng)
     return EncoderInput(preparation, None, Weighting(), preparation.transform(table))
+
+
+class Agreement(NamedTuple):
+    """How far the features of linked nodes agree."""
+
+    #: From 0 to 1: how much a loss that learns from the links is to count. Where linked nodes are
+    #: not alike, such a loss only blurs their features.
+    link_weight: float
+    #: The correlation of whole rows across an edge. It is low where single rows are noisy.
+    similarity: float
+
+
+def agreement(inputs: Inputs, rng: np.random.Generator) -> Agreement:
+    """Measured on a sample of the edges."""
+    _, similarity, homophily = weights.edge_correlations(inputs, rng)
+    return Agreement(weights.rising(homophily, HALF_WEIGHT_HOMOPHILY), similarity)

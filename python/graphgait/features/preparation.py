@@ -17,7 +17,7 @@ from graphgait.data.table import Categories, Numbers, Table, one_hot, prose_of
 from graphgait.features import numeric, salient
 from graphgait.features.numeric import SHAPE_ROWS
 from graphgait.features.projection import Projection
-from graphgait.features.scaling import Counts, Scaling
+from graphgait.features.scaling import Counts, RowTotal, Scaling
 from graphgait.features.text import Vocabulary
 from graphgait.storage.records import Record
 
@@ -83,6 +83,8 @@ class Preparation(Record, tag="preparation"):
     #: Each principal component's share of the variance.
     variances: Array | None = None
     texts: tuple[Vocabulary, ...] = ()
+    #: A last column, after the principal components.
+    total: RowTotal | None = None
 
     def __post_init__(self) -> None:
         self.require_shapes(dense=(None,), offsets=(len(self.dense),), marked=(None,))
@@ -103,7 +105,9 @@ class Preparation(Record, tag="preparation"):
     @property
     def width(self) -> int:
         """The number of columns that `transform` gives."""
-        return self._columns if self.projection is None else self.projection.width
+        if self.projection is None:
+            return self._columns
+        return self.projection.width + (self.total is not None)
 
     @property
     def is_mostly_counts(self) -> bool:
@@ -235,6 +239,15 @@ class Preparation(Record, tag="preparation"):
         projection = Projection(mean, axes / np.sqrt(total))
         return replace(self, projection=projection, variances=variances / total)
 
+    def with_total(self, table: Table) -> Preparation:
+        """Adds the rows' totals of counts, with the variance of the first principal component."""
+        assert self.counts is not None
+        assert self.variances is not None
+        numbers = self._matched(table[sampled_rows(len(table), SCALING_ROWS)])[0]
+        logarithms = RowTotal.logarithms(numeric.as_sparse(numbers), self.counts.columns)
+        total = RowTotal.fit(logarithms, self.variances[0])
+        return replace(self, total=total, variances=np.append(self.variances, self.variances[0]))
+
     @property
     def _owners(self) -> Array:
         """For each unreduced column, a number that only the levels of one category share."""
@@ -300,6 +313,10 @@ class Preparation(Record, tag="preparation"):
 
         def prepared(rows: slice) -> Array:
             blocks = self._blocks(numbers, places, rows)
+            if self.projection is not None and self.counts is not None and self.total is not None:
+                counts = numeric.as_sparse([group.take(rows) for group in numbers])
+                totals = RowTotal.logarithms(counts, self.counts.columns) - self.total.centre
+                return np.column_stack([self.projection(*blocks), self.total.scale * totals])
             if self.projection is not None:
                 return self.projection(*blocks)
             return np.hstack([b.toarray() if checks.is_sparse(b) else b for b in blocks])

@@ -143,3 +143,21 @@ class Counts(Record, tag="counts"):
         return sp.csr_array(
             (values.astype(np.float32), places, x.indptr), (x.shape[0], len(self.columns))
         )
+
+
+@dataclass(frozen=True, eq=False)
+class RowTotal(Record, tag="row_total"):
+    """The logarithm of a row's sum of counts, such as a text's length. `Counts` divides it out."""
+
+    centre: float
+    scale: float
+
+    @staticmethod
+    def logarithms(x: Matrix, columns: Array) -> Array:
+        """For some columns of sparse rows."""
+        return np.log1p(abs(x[:, columns]).sum(axis=1, dtype=np.float64))
+
+    @classmethod
+    def fit(cls, logarithms: Array, variance: float) -> RowTotal:
+        """With about this variance. Totals that hardly vary are not scaled up."""
+        return cls(float(logarithms.mean()), float(variance**0.5 / (logarithms.std() + 0.05)))

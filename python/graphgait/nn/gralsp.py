@@ -46,6 +46,8 @@ class GraLSPBatch(NamedTuple):
         contexts: Anchors by nodes that a walk from the anchor reaches within the window.
         negatives: Drawn by a power of their degree, and shared by all anchors.
         triples: Rows of two over-represented patterns and an under-represented one.
+        targets: For the feature loss, a vector of length 1 for each row of the output.
+        node_weight: The weight of the node loss.
 
     Example:
         >>> import torch
@@ -63,6 +65,8 @@ class GraLSPBatch(NamedTuple):
     contexts: Tensor
     negatives: Tensor
     triples: Tensor
+    targets: Tensor | None = None
+    node_weight: float = 1.0
 
 
 class GraLSPLayer(nn.Module):
@@ -163,6 +167,7 @@ class GraLSPModel(nn.Module):
         negatives, temperature, mu: As for `GraLSP`.
         generator: For the initial weights.
         joint: Whether the node loss trains the pattern table too, as in Eq. 14.
+        feature_weight: The weight of the cosine distance to a batch's `targets`, if it has any.
 
     Example:
         >>> import torch
@@ -181,14 +186,15 @@ class GraLSPModel(nn.Module):
         amplification: bool = True,
         normalize_twice: bool = False,
         last_relu: bool = False,
-        negatives: int = 3,
+        negatives: int = 2,
         temperature: float = 0.5,
         mu: float = 0.1,
         generator: torch.Generator | None = None,
         joint: bool = False,
+        feature_weight: float = 0.4,
     ) -> None:
         super().__init__()
-        self.last_relu, self.joint = last_relu, joint
+        self.last_relu, self.joint, self.feature_weight = last_relu, joint, feature_weight
         self.negatives, self.temperature, self.mu = negatives, temperature, mu
         self.patterns = xavier(num_patterns, pattern_dim, generator)
         self.layers = nn.ModuleList(
@@ -212,4 +218,8 @@ class GraLSPModel(nn.Module):
         anchors, negatives = take_rows(h, batch.anchors), take_rows(h, batch.negatives)
         contexts = take_rows(h, batch.contexts.flatten()).view(*batch.contexts.shape, h.shape[1])
         nodes = node_loss(anchors, contexts, negatives, self.negatives, self.temperature)
-        return nodes + self.mu * walk_loss(self.patterns, batch.triples)
+        loss = batch.node_weight * nodes + self.mu * walk_loss(self.patterns, batch.triples)
+        if batch.targets is not None:
+            cosines = (functional.normalize(h) * batch.targets).sum(dim=1)
+            loss = loss + self.feature_weight * (1 - cosines.mean())
+        return loss

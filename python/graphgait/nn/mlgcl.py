@@ -20,6 +20,7 @@ class View(NamedTuple):
         x: `Â X`, for the nodes that the next layer reads.
         shuffled: The same from row-shuffled features, if the graph-level loss is used.
         blocks: Rows of Â for each later layer.
+        local: The batch's rows of the local features, for the skip connection.
 
     Example:
         >>> import torch
@@ -29,6 +30,7 @@ class View(NamedTuple):
     x: Tensor
     shuffled: Tensor | None
     blocks: Sequence[Block]
+    local: Tensor | None = None
 
 
 class MLGCLBatch(NamedTuple):
@@ -37,6 +39,7 @@ class MLGCLBatch(NamedTuple):
     Args:
         topology: The graph's view.
         other: The second view.
+        contrast_weight: The weight of both contrastive losses beside the feature loss.
 
     Example:
         >>> import torch
@@ -47,6 +50,7 @@ class MLGCLBatch(NamedTuple):
 
     topology: View
     other: View
+    contrast_weight: float = 1.0
 
 
 class Head(nn.Module):
@@ -59,6 +63,34 @@ class Head(nn.Module):
 
     def forward(self, z: Tensor) -> Tensor:
         return functional.elu(z @ self.first + self.bias) @ self.second
+
+
+class Skip(nn.Module):
+    """A gated skip connection from a node's local features to the output.
+
+    The gates start closed. The features go to the output directions that the last layer leaves
+    unused, or else to those of its last inputs, which are the weakest principal components.
+    """
+
+    directions: Tensor
+
+    def __init__(self, width: int, last_layer: Tensor) -> None:
+        super().__init__()
+        basis = torch.linalg.qr(last_layer.detach().T, mode="complete").Q
+        self.register_buffer("directions", basis.T[-width:].contiguous())
+        self.gates = nn.Parameter(basis.new_zeros(width))
+
+    def forward(self, z: Tensor, local: Tensor) -> Tensor:
+        return z + z.detach().norm(dim=1, keepdim=True) * (local * self.gates) @ self.directions
+
+    def loss(
+        self, z: Tensor, local: Tensor, feature_weight: float, encoder_weight: float
+    ) -> Tensor:
+        """The output's cosine distances to the local features and to `z`, for the gates alone."""
+        output = self(z.detach(), local)
+        to_features = 1 - functional.cosine_similarity(output, local @ self.directions)
+        to_encoder = 1 - functional.cosine_similarity(output, z.detach())
+        return (feature_weight * to_features + encoder_weight * to_encoder).mean()
 
 
 def readout(z: Tensor) -> Tensor:
@@ -90,6 +122,8 @@ class MLGCLModel(nn.Module):
         sizes: The widths of the features and of each layer.
         relu, orthogonal, node_head, center, tau, node_weight, graph_weight: As for `MLGCL`.
         generator: For the initial weights.
+        local_width: The number of local features; 0 leaves out the skip connection and its loss.
+        feature_weight: As for `MLGCL`.
 
     Example:
         >>> import torch
@@ -104,10 +138,12 @@ class MLGCLModel(nn.Module):
         orthogonal: bool = True,
         node_head: bool = False,
         center: bool = True,
-        tau: float = 2.0,
+        tau: float = 1.0,
         node_weight: float = 1.0,
         graph_weight: float = 0.05,
         generator: torch.Generator | None = None,
+        local_width: int = 0,
+        feature_weight: float = 0.4,
     ) -> None:
         super().__init__()
         self.relu, self.tau, self.node_weight, self.graph_weight = (
@@ -116,12 +152,13 @@ class MLGCLModel(nn.Module):
             node_weight,
             graph_weight,
         )
-        self.center = center
+        self.center, self.feature_weight = center, feature_weight
         self.weights = nn.ParameterList(xavier(a, b, generator) for a, b in pairwise(sizes))
         for weight in self.weights if orthogonal else ():
             nn.init.orthogonal_(weight, generator=generator)
         self.node_head = Head(sizes[-1], generator) if node_head and node_weight else None
         self.graph_head = Head(sizes[-1], generator) if graph_weight else None
+        self.skip = Skip(local_width, self.weights[-1]) if local_width else None
 
     def layer(self, depth: int, propagated: Tensor) -> Tensor:
         z = propagated @ self.weights[depth]
@@ -133,19 +170,32 @@ class MLGCLModel(nn.Module):
             z = self.layer(depth, block(z))
         return z
 
+    def with_skip(self, z: Tensor, local: Tensor | None) -> Tensor:
+        return z if self.skip is None or local is None else self.skip(z, local)
+
     def _centred(self, rows: Tensor) -> Tensor:
         return rows - rows.mean(dim=0) if self.center else rows
 
     def loss(self, batch: MLGCLBatch) -> Tensor:
-        nodes = [self(view.x, view.blocks) for view in batch]
+        views = batch.topology, batch.other
+        nodes = [self(view.x, view.blocks) for view in views]
         loss = nodes[0].new_zeros((), dtype=self.weights[0].dtype)
+        output = self.with_skip(nodes[0], batch.topology.local)
         if self.node_weight:
             a, b = (
-                self._centred(z if self.node_head is None else self.node_head(z)) for z in nodes
+                self._centred(z if self.node_head is None else self.node_head(z))
+                for z in (output, nodes[1])
             )
             loss = loss + self.node_weight * node_loss(a, b, self.tau)
         if self.graph_head is not None:
-            nodes += [self(view.shuffled, view.blocks) for view in batch]
+            nodes += [self(view.shuffled, view.blocks) for view in views]
             summaries = self.graph_head(torch.stack([readout(z) for z in nodes]))
             loss = loss + self.graph_weight * graph_loss(self._centred(summaries), self.tau)
+        loss = batch.contrast_weight * loss
+        if self.skip is not None and batch.topology.local is not None:
+            # The node loss keeps the gates from opening wide. This stands in where it counts less.
+            restraint = 1 - batch.contrast_weight
+            loss = loss + self.skip.loss(
+                nodes[0], batch.topology.local, self.feature_weight, restraint
+            )
         return loss

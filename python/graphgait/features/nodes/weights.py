@@ -73,23 +73,27 @@ def _structure(steps: Steps, rng: np.random.Generator) -> float:
     return _modularity(steps, rng) - float(by_chance)
 
 
-def measure(inputs: Inputs, rng: np.random.Generator) -> Measures:
-    """The measures, from a sample of nodes and one step of a walk from each."""
+def edge_correlations(inputs: Inputs, rng: np.random.Generator) -> tuple[float, float, float]:
+    """The first three `Measures`, from a sample of nodes and one step of a walk from each."""
     g, x = inputs.steps.graph, inputs.features
     starts, seed = rng.integers(g.num_nodes, size=SAMPLE_ROWS), int(rng.integers(2**63))
     plan = WalkPlan(g, 2, 1, starts, 1, 1, seed, None, skip_loops=True)
     steps = plan.native.rows(0, len(starts))
     steps, nodes = steps[steps[:, 1] >= 0], np.unique(starts)
     means = inputs.steps.means(x, min(LEADING, x.shape[1]), (0, 1))
-    return Measures(
-        homophily=_correlation(*x[:, :LEADING][steps.T]),
-        similarity=_correlation(*x[steps[:5000].T]),
-        mean_homophily=_correlation(x[nodes, :LEADING], widened(means[nodes])),
-        structure=_structure(inputs.steps, rng),
+    return (
+        _correlation(*x[:, :LEADING][steps.T]),
+        _correlation(*x[steps[:5000].T]),
+        _correlation(x[nodes, :LEADING], widened(means[nodes])),
     )
 
 
-def _rising(value: float, halfway: float, power: int = 2) -> float:
+def measure(inputs: Inputs, rng: np.random.Generator) -> Measures:
+    """The measures of a graph with features."""
+    return Measures(*edge_correlations(inputs, rng), _structure(inputs.steps, rng))
+
+
+def rising(value: float, halfway: float, power: int = 2) -> float:
     """From 0 at 0 smoothly towards 1."""
     return max(value, 0) ** power / (value**power + halfway**power)
 
@@ -111,10 +115,10 @@ def with_features(found: Measures, num_nodes: int, columns: int) -> Plan:
     }
     # Otherwise the links count on their own, as far as they differ from random ones. A small
     # graph has few labels, which noise would mislead.
-    structure, size = _rising(found.structure, 0.17), _rising(num_nodes, 300)
-    related = max(structure, _rising(abs(found.mean_homophily), 0.03))
+    structure, size = rising(found.structure, 0.17), rising(num_nodes, 300)
+    related = max(structure, rising(abs(found.mean_homophily), 0.03))
     by_chance = 2 / np.sqrt(num_nodes * min(columns, LEADING))
-    weak_homophily = size * _rising(found.mean_homophily - by_chance, 0.045)
+    weak_homophily = size * rising(found.mean_homophily - by_chance, 0.045)
     elsewhere: dict[type[Part], float] = {
         OwnFeatures: 1.0,
         Neighbourhood: size * _between(0.075, 0.5, related),
@@ -133,7 +137,7 @@ def with_features(found: Measures, num_nodes: int, columns: int) -> Plan:
         Position: 128 // halved,
         Role: 0,
     }
-    alike = _rising(found.homophily - num_nodes**-0.5, 0.27, power=4)  # less its standard error
+    alike = rising(found.homophily - num_nodes**-0.5, 0.27, power=4)  # less its standard error
     return {k: (_between(elsewhere[k], where_alike[k], alike), widths[k]) for k in widths}
 
 
@@ -142,13 +146,14 @@ def without_features(steps: Steps, dim: int, rng: np.random.Generator) -> Plan:
 
     In a large graph, strong roles would put a node nearer some distant node than its own group. In
     a small one they count more, and most where it has no communities: positions are then noise,
-    which its few labels cannot outvote.
+    which its few labels cannot outvote, and below a few hundred nodes they count less.
     """
     smallness = max(1 - steps.graph.num_nodes / 20_000, 0)
-    unstructured = 1 - _rising(_modularity(steps, rng), 0.25, power=4) if smallness else 0
+    unstructured = 1 - rising(_modularity(steps, rng), 0.25, power=4) if smallness else 0
+    links = 1 - unstructured * (1 - rising(steps.graph.num_nodes, 300))
     return {
-        Position: (1.0, dim),
-        AdjacencyRows: (0.35, int(np.clip(dim // 4, 1, 64))),
+        Position: (links, dim),
+        AdjacencyRows: (0.35 * links, int(np.clip(dim // 4, 1, 64))),
         Role: (0.3 + smallness * _between(0.2, 1, unstructured), 0),
     }
 
@@ -170,18 +175,22 @@ def prepared_inputs(
     rng: np.random.Generator,
     quick: bool = False,
     y: Targets | None = None,
+    totals: bool = False,
 ) -> tuple[Inputs, Preparation | None]:
     """The inputs of a fit, with at most `width` columns of features, and how those were made.
 
     A model that goes on to learn from labels can be `quick`: it needs the features' main subspace
     but not its exact axes, and beside the neighbours' labels and features, coarser positions. If it
-    passes its labels, a column that decides them is kept, beyond `width` if need be.
+    passes its labels, a column that decides them is kept, beyond `width` if need be. With
+    `totals`, counts have their rows' totals in one more column.
     """
     if table is None or not is_informative(table):
         return Inputs(g), None
     preparation = Preparation.fit(table, width, rng, rounds=2 if quick else 3)
     if y is not None:
         preparation = preparation.with_decisive(table, y.nodes, y.as_classes())
+    if totals and preparation.counts is not None:
+        preparation = preparation.with_total(table)
     variances = preparation.variances if preparation.is_mostly_counts else None
     inputs = Inputs(g, preparation.transform(table), count_variances=variances)
     return replace(inputs, regions=512) if quick else inputs, preparation
@@ -196,8 +205,9 @@ def planned(
 ) -> tuple[Inputs, Preparation | None, Plan, dict[str, float]]:
     """As `prepared_inputs`, with the plan for embeddings of this width and what was measured.
     Only a classifier or a regressor passes labels."""
-    inputs, preparation = prepared_inputs(g, table, max(dim or 0, MAX_DIM), rng, y is not None, y)
-    more = of_the_edge_table(g, y is not None)
+    width, is_supervised = max(dim or 0, MAX_DIM), y is not None
+    inputs, preparation = prepared_inputs(g, table, width, rng, is_supervised, y, not is_supervised)
+    more = of_the_edge_table(g, is_supervised)
     if preparation is None:
         return inputs, None, without_features(inputs.steps, dim or FEATURELESS_DIM, rng) | more, {}
     found = measure(inputs, rng)

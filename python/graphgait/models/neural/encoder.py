@@ -32,7 +32,7 @@ from graphgait.models.neural.task import (
     to_arrays,
 )
 from graphgait.storage import store
-from graphgait.storage.migrations import version1
+from graphgait.storage.migrations import parameters as older_parameters
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -205,8 +205,9 @@ class Encoder(Embedding):
 
     def _joining(self, checkpoint: Checkpoint, g: Graph, table: Table | None) -> Checkpoint:
         """The checkpoint of this run. An older run goes on with the defaults that it began with."""
-        older = version1.checkpoint_parameters(self.tag, self.fitted_with_, self._defaults())
-        for hashed, meant in older if checkpoint.version == 1 else ():
+        for hashed, meant in older_parameters.of_checkpoint(
+            checkpoint.version, self.tag, self.fitted_with_, self._defaults()
+        ):
             if self._run_hash(g, table, hashed) == checkpoint.run:
                 self.set_params(**meant).fitted_with_ = meant
                 return checkpoint

@@ -11,8 +11,9 @@ import torch
 from graphgait import _native
 from graphgait._core import checks, progress
 from graphgait._core.checks import Array
-from graphgait._core.linalg import principal_axes, row_blocks
-from graphgait.features.nodes.base import sample_of
+from graphgait._core.linalg import principal_axes, row_blocks, unit_rows, widened
+from graphgait.features.encoder_input import agreement
+from graphgait.features.nodes.base import Inputs, sample_of
 from graphgait.graph import Graph
 from graphgait.graph.adjacency import Weighting, row_sums
 from graphgait.models.neural.encoder import Encoder
@@ -32,6 +33,8 @@ DISTRIBUTION_NODES = 50_000
 #: Unless `joint`, these learn at a share of the rate. The node loss would otherwise saturate the
 #: gates, and give a few rare patterns all the attention.
 SLOWER = {"patterns": 0.5, "attention": 0.05, "gate": 0.05}
+#: The least and the greatest share of a node's own components in its target.
+OWN_SHARES = (0.2, 0.6)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -55,6 +58,8 @@ class GraLSP(Encoder):
         noise_power: Negatives are drawn by their degree to this power.
         joint: Whether the node loss trains the pattern table too, and all weights have one rate.
         mu: The weight of the walk loss.
+        feature_weight: The weight of the loss that keeps the features' principal components. Beside
+            it, the node loss counts as far as linked nodes are alike. 0 is the paper's objective.
         temperature: Divides the inner products of Eq. 13.
         normalize_twice, last_relu: Eqs. 6 and 7 as written.
         epochs: Optimisation steps; None is 50 to 100, and up to 1,000 with mini-batches.
@@ -93,10 +98,11 @@ class GraLSP(Encoder):
     attention: bool = True
     amplification: bool = True
     window: int = 5
-    negatives: int = 3
+    negatives: int = 2
     noise_power: float = 0.5
     joint: bool = False
     mu: float = 0.1
+    feature_weight: float = 0.4
     temperature: float = 0.5
     normalize_twice: bool = False
     last_relu: bool = False
@@ -117,6 +123,7 @@ class GraLSP(Encoder):
         )
         checks.count("negatives", self.negatives, 0)
         checks.real("mu", self.mu)
+        checks.real("feature_weight", self.feature_weight)
         checks.real("noise_power", self.noise_power, most=2)
         checks.positive("temperature", self.temperature)
 
@@ -134,6 +141,7 @@ class GraLSP(Encoder):
             self.mu,
             self._generator(),
             self.joint,
+            self.feature_weight,
         )
 
     def _untrained(self, x: Array) -> GraLSPModel:
@@ -141,17 +149,21 @@ class GraLSP(Encoder):
         proximity, so it would not find what else they hold, such as a node's role."""
         module = self._module(x.shape[1])
         first: Any = module.layers[0]
-        sample = sample_of(x)
-        sample = sample / (np.abs(sample).max() or np.float32(1))  # or raw features may overflow
-        axes = principal_axes(sample, first.own.shape[1], self._rng(4))[2]
-        # An axis has either sign, and rounding would choose.
-        axes = axes * np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=0)[None], axis=0))
+        axes = _signed_axes(x, first.own.shape[1], self._rng(4))
         first.around.data[:, : axes.shape[1]] = torch.from_numpy(axes)
         first.own.data[:, : axes.shape[1]] = torch.from_numpy(axes / 2)  # one row is the noisier
         return module
 
     def _task(self, g: Graph, x: Array, module: Any, weighting: Weighting) -> Task:
         return _Task(self, g, x, module, weighting)
+
+
+def _signed_axes(x: Array, count: int, rng: np.random.Generator) -> Array:
+    """The features' principal axes. An axis has either sign, and rounding is not to choose."""
+    sample = sample_of(x)
+    sample = sample / (np.abs(sample).max() or np.float32(1))  # or raw features may overflow
+    axes = principal_axes(sample, count, rng)[2]
+    return axes * np.sign(np.take_along_axis(axes, np.abs(axes).argmax(axis=0)[None], axis=0))
 
 
 class _Task(Task):
@@ -203,6 +215,35 @@ class _Task(Task):
         degrees = degrees.clip(max=10.0 * np.diff(self.graph.indptr))
         return np.cumsum(degrees**self.settings.noise_power)
 
+    @cached_property
+    def _feature_targets(self) -> tuple[Array | None, float]:
+        """What the feature loss draws each node towards, and the node loss's weight beside it.
+
+        The target is much like the untrained output: the node's principal components, and their
+        mean over its surroundings. The node loss draws linked nodes together, which only blurs
+        features that differ across edges, so its weight follows their homophily.
+        """
+        s = self.settings
+        if not s.feature_weight:
+            return None, 1.0
+        axes = _signed_axes(self.x, s.dim, s._rng(4))
+        components = self.x @ axes
+        components -= components[0].copy()  # constant features are to leave exact zeros
+        components /= np.abs(components).max() or 1
+        components -= components.mean(axis=0)
+        inputs = Inputs(self.graph, components, self.weighting)
+        alike, similarity = agreement(Inputs(self.graph, self.x, self.weighting), s._rng(5))
+        # Where neighbours are alike but single rows are noisy, their mean says more than the row.
+        own = OWN_SHARES[1] + alike * (np.clip(2 * similarity, *OWN_SHARES) - OWN_SHARES[1])
+        hops = (own, *[(1 - own) / 3] * 3)
+        width = axes.shape[1]
+        targets = np.zeros((len(components), s.dim), np.float32)
+        targets[:, :width] = widened(inputs.steps.means(components, width, hops))
+        if spare := min(s.dim - width, width):  # few features leave room for the neighbours' mean
+            near = inputs.steps.means(components, spare, (0, 1))
+            targets[:, width : width + spare] = widened(near)
+        return unit_rows(targets), float(alike * OWN_SHARES[1] / own)
+
     def _neighbourhoods(
         self, targets: Array, sample: tuple[int, int] | None, local: bool
     ) -> tuple[Array | None, Neighbourhoods]:
@@ -235,6 +276,10 @@ class _Task(Task):
             targets, nodes = relabel(chosen[:0], nodes)
         walks, negatives = nodes[:-NEGATIVE_POOL].reshape(walks.shape), nodes[-NEGATIVE_POOL:]
 
+        wanted, node_weight = self._feature_targets
+        if wanted is not None and chosen is not None:
+            wanted = wanted[targets]
+
         hoods: list[Neighbourhoods] = []
         for _ in range(s.layers):
             sample = (s.sampled_walks, kernel_seed(rng))
@@ -246,7 +291,7 @@ class _Task(Task):
             self._shares, self._distribution.graph_mean, count, kernel_seed(rng)
         )
         x = self.resident if chosen is None else self.x[targets]
-        parts: Any = (x, hoods, walks[:, 0], walks[:, 1:], negatives, triples)
+        parts: Any = (x, hoods, walks[:, 0], walks[:, 1:], negatives, triples, wanted, node_weight)
         return GraLSPBatch(*parts)
 
     def batches(self, steps: range, draws: Draws) -> Iterator[GraLSPBatch]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,8 @@ from graphgait._core import checks, threads
 from graphgait._core.checks import Array
 from graphgait._core.linalg import row_blocks
 from graphgait._core.sampling import sampled_rows
+from graphgait.features.encoder_input import agreement
+from graphgait.features.nodes import Inputs
 from graphgait.graph import Graph
 from graphgait.graph.adjacency import Adjacency, Weighting, propagate
 from graphgait.models.neural.encoder import Encoder
@@ -60,11 +63,14 @@ class MLGCL(Encoder):
         dropout: The share of the first layer's inputs that each step sets to zero.
         tau: The temperature τ.
         node_weight, graph_weight: The weights of the two losses; the second is the paper's λ.
+        feature_weight: The weight of the loss that keeps a node's own features and its
+            neighbours' mean, through a skip connection. Beside it, the other losses count as far
+            as linked nodes are alike. 0 is the paper's objective.
         epochs: Optimisation steps; None is 20.
         batch_size: The paper's K. The loss compares all pairs of a batch; None takes every node.
         fanout: Neighbours sampled for each node in the layers after the first.
         optimizer: "adam", or "sgd" with momentum 0.9.
-        learning_rate: None is 1.5 for SGD and 0.001 for Adam.
+        learning_rate: None is 1 for SGD and 0.001 for Adam.
         patience: Stop once the loss has not improved for this many steps.
         device: "auto" is a CUDA GPU if there is one, else the CPU.
         distributed: Whether every process of torch's default group makes this fit and shares it.
@@ -96,16 +102,17 @@ class MLGCL(Encoder):
     center: bool = True
     normalize: bool = True
     view: str = "knn"
-    view_hops: int = 5
-    k: int = 30
+    view_hops: int = 2
+    k: int = 10
     metric: str = "cosine"
     search: str = "auto"
     drop_rate: float = 0.3
     rebuild_every: int = 10
     dropout: float = 0.0
-    tau: float = 2.0
+    tau: float = 1.0
     node_weight: float = 1.0
     graph_weight: float = 0.05
+    feature_weight: float = 0.4
     epochs: int | None = None
     batch_size: int | None = 256
     fanout: int = 10
@@ -118,7 +125,7 @@ class MLGCL(Encoder):
         super().check_parameters()
         for name in ("hops", "view_hops", "k", "rebuild_every", "fanout"):
             checks.count(name, getattr(self, name))
-        for name in ("self_weight", "node_weight", "graph_weight"):
+        for name in ("self_weight", "node_weight", "graph_weight", "feature_weight"):
             checks.real(name, getattr(self, name))
         checks.positive("node_weight + graph_weight", self.node_weight + self.graph_weight)
         checks.positive("tau", self.tau)
@@ -141,7 +148,14 @@ class MLGCL(Encoder):
             self.node_weight,
             self.graph_weight,
             self._generator(),
+            2 * self._local_components(width),
+            self.feature_weight,
         )
+
+    def _local_components(self, width: int) -> int:
+        """The leading features that the skip connection carries, for the node and for its
+        neighbours. Together they take at most a quarter of the output."""
+        return min(width, self.dim // 8) if self.feature_weight else 0
 
     def _task(self, g: Graph, x: Array, module: Any, weighting: Weighting) -> Task:
         return _Task(self, g, x, module, weighting)
@@ -201,14 +215,28 @@ class _Task(Task):
         super().__init__(module, resolve_device(settings.device))
         self.weighting = weighting
         self.settings, self.graph, self.period = settings, g, settings.rebuild_every
-        self.default_rate = 1.5 if settings.optimizer == "sgd" else 1e-3
-        self.x = to_device(x, self.device)
+        self.default_rate = 1.0 if settings.optimizer == "sgd" else 1e-3
+        self.inputs, self.x = Inputs(g, x, weighting), to_device(x, self.device)
         self.topology = _Propagation(
             Adjacency(g, weighting),
             self._hop_weights(settings.hops, settings.self_weight),
             self.device,
         )
         self.propagated = self.topology(self.x)
+        self.own = self.x[:, : settings._local_components(x.shape[1])]
+        self.near = self.topology.step(self.own.contiguous()) if self.own.numel() else None
+
+    @cached_property
+    def _contrast_weight(self) -> float:
+        if not self.settings.feature_weight:
+            return 1.0
+        return agreement(self.inputs, self.settings._rng(5)).link_weight
+
+    def _local(self, rows: Any) -> Tensor | None:
+        """These nodes' local features: their own and their neighbours', each of length 1."""
+        if self.near is None:
+            return None
+        return torch.cat([functional.normalize(x[rows]) for x in (self.own, self.near)], dim=1)
 
     @staticmethod
     def _hop_weights(hops: int, own: float) -> list[float]:
@@ -221,11 +249,15 @@ class _Task(Task):
             h = self.topology.step(self.module.layer(depth, h))
         return h
 
+    def _output(self, h: Tensor, rows: Any) -> Tensor:
+        z = self.module.layer(self.settings.layers - 1, h[rows])
+        return self.module.with_skip(z, self._local(rows))
+
     def _encode(self, h: Tensor, after: Any, width: int) -> Tensor:
         """`after` of the encoder's output, a block of rows at a time."""
         out = h.new_empty(len(h), width)
         for rows in row_blocks(len(h), self.settings.dim):
-            out[rows] = after(self.module.layer(self.settings.layers - 1, h[rows]))
+            out[rows] = after(self._output(h, rows))
         return out
 
     @torch.no_grad()
@@ -245,7 +277,7 @@ class _Task(Task):
             if on_device:
                 return nearest_by_cosine(z, k).cpu().numpy()
             return knn(checks.require_finite(z.cpu().numpy(), "the embeddings"), k, s.metric)[0]
-        sample = self._encode(h[sampled_rows(n, 8192)], torch.detach, s.dim)
+        sample = self._output(h, sampled_rows(n, 8192))
         checks.require_finite(sample.cpu().numpy(), "the embeddings")
         axes = torch.linalg.eigh(sample.T @ sample).eigenvectors[:, -SEARCH_COMPONENTS:]
         narrow = self._encode(h, lambda z: z @ axes, axes.shape[1]).cpu().numpy()
@@ -321,5 +353,10 @@ class _Task(Task):
         other, other_x = self._second_view(shared)
         order = to_device(shared.permutation(n), self.device)
         drawn = [_Step(rng, choose_nodes(rng, n, size)) for rng in map(draws, steps)]
-        first = self._views(self.topology, self.x, order, drawn)
-        return map(MLGCLBatch, first, self._views(other, other_x, order, drawn), strict=False)
+        unskipped = self._views(self.topology, self.x, order, drawn)
+        first = [
+            view._replace(local=self._local(slice(None) if step.nodes is None else step.nodes))
+            for view, step in zip(unskipped, drawn, strict=True)
+        ]
+        pairs = zip(first, self._views(other, other_x, order, drawn), strict=True)
+        return iter([MLGCLBatch(*views, self._contrast_weight) for views in pairs])

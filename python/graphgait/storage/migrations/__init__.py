@@ -7,6 +7,7 @@ of its own version, so that no change to the models' code can change what an old
 from typing import Any
 
 from graphgait.storage.migrations import version1, version2
+from graphgait.storage.migrations.parameters import absent
 from graphgait.storage.store import Contents
 
 
@@ -19,4 +20,4 @@ def parameters_and_state(file: Contents) -> tuple[dict[str, Any], dict[str, Any]
         parameters, state = file.value("parameters", dict), file.value("state", dict)
     if version <= 2:
         state = version2.to_version3(state, file)
-    return parameters, state
+    return absent(version, file.value("model", str)) | parameters, state

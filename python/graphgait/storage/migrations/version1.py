@@ -1,11 +1,9 @@
-"""Models and checkpoints of format version 1, which 0.1.0 wrote.
+"""Models of format version 1, which 0.1.0 wrote.
 
 Its models have arrays alone, and no records. `features/nodes/retired.py` has the parts that they
 are made of.
 """
 
-import itertools
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,9 +16,6 @@ Json = dict[str, Any]
 
 #: The weights of position and role in a model without features.
 FEATURELESS_WEIGHTS = (float(1 / np.hypot(1, 0.7)), float(0.7 / np.hypot(1, 0.7)))
-#: For each encoder: the parameters that came later, and the defaults that have changed since.
-_ADDED_PARAMETERS = {"GraLSP": {"joint": True, "noise_power": 0.75}}
-_FORMER_DEFAULTS = {"MLGCL": {"orthogonal": False, "batch_size": 512, "k": 15, "view_hops": 3}}
 
 
 class _Part(NamedTuple):
@@ -169,21 +164,3 @@ def to_version2(file: Contents) -> tuple[Json, Json]:
         return parameters, _encoder(file)
     kept = {name: parameters.get(name) for name in ("dim", "seed")}
     return kept, _embedder(file, kept["dim"])
-
-
-def checkpoint_parameters(model: str, given: Json, defaults: Json) -> Iterator[tuple[Json, Json]]:
-    """Each set of parameters that a checkpoint may have hashed for this run, and what it means in
-    today's terms. A parameter at today's default may have been left at the former one."""
-    added, former = _ADDED_PARAMETERS.get(model, {}), _FORMER_DEFAULTS.get(model, {})
-    given = {name: value for name, value in given.items() if name not in added}
-    choices = [
-        [given[name], old] if given[name] == defaults[name] else [given[name]]
-        for name, old in former.items()
-    ]
-    implied = {}
-    if model == "MLGCL":
-        unset = {"epochs": 50, "learning_rate": 1.0 if given["optimizer"] == "sgd" else 1e-3}
-        implied = {name: value for name, value in unset.items() if given[name] is None}
-    for values in itertools.product(*choices):
-        hashed = given | dict(zip(former, values, strict=True))
-        yield hashed, hashed | added | implied

@@ -83,7 +83,7 @@ _IF_ABSENT: dict[str, Json] = {
     "Classified": {"labelled_types": [], "columns": None, "held_out": None, "is_ranking": False},
     "Judge": {"trees": None},
     "Jury": {"tree_columns": [], "binning": None},
-    "Preparation": {"texts": []},
+    "Preparation": {"texts": [], "total": None},
     "Role": {"step_height": 0.6, "step_slope": 2.0},
     "Spreading": {"degree_power": 0, "doubt": 0.3, "log_unit": 8},
     "Vectors": {"sample": None},
