@@ -24,6 +24,7 @@ SUITES += (
     "logs_speed",
     "relations",
     "tables",
+    "beyond",
 )
 
 

@@ -4,6 +4,7 @@ import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -12,6 +13,7 @@ import ray
 
 import graphgait as gg
 from graphgait import cli, cluster
+from graphgait.cluster.shards import MANIFEST
 from helpers import random_graph, run_examples, run_python
 
 pytestmark = pytest.mark.filterwarnings("ignore")  # Ray leaves files open
@@ -84,14 +86,14 @@ def test_a_rerun_does_only_the_missing_shards_and_never_mixes_runs(tmp_path):
         False,
         True,
     ]
-    seed = json.loads((tmp_path / cluster.MANIFEST).read_text())["seed"]
+    seed = json.loads((tmp_path / MANIFEST).read_text())["seed"]
     np.testing.assert_array_equal(read_walks(tmp_path), gg.random_walks(G, seed=seed))
     for options in ({"seed": 1}, {"length": 9}, {"starts": [0]}, {"shard_size": 7}):
         with pytest.raises(ValueError, match=f"another {next(iter(options))}"):
             cluster.walks(G, tmp_path, **options)
     with pytest.raises(ValueError, match="another job and graph"):
         cluster.patterns(random_graph(2000, 6001), tmp_path)
-    (tmp_path / cluster.MANIFEST).unlink()
+    (tmp_path / MANIFEST).unlink()
     with pytest.raises(ValueError, match="holds other files"):
         cluster.walks(G, tmp_path)
 
@@ -117,7 +119,7 @@ def test_a_worker_killed_midway_changes_nothing(tmp_path):
             time.sleep(0.001)
         os.kill(worker, signal.SIGKILL)
         shards = run.result()
-    assert sorted(tmp_path.iterdir()) == [tmp_path / cluster.MANIFEST, *shards]
+    assert sorted(tmp_path.iterdir()) == [tmp_path / MANIFEST, *shards]
     np.testing.assert_array_equal(read_walks(tmp_path), gg.random_walks(G, **options))
 
 
@@ -140,7 +142,49 @@ def test_a_local_ray_leaves_no_token_in_the_home_folder(tmp_path, monkeypatch):
     assert not (tmp_path / ".ray" / "auth_token").exists()
 
 
-@pytest.mark.parametrize("name", ["walks", "patterns"])
+@pytest.mark.parametrize("name", ["walks", "patterns", "embed", "links"])
 def test_the_examples_run(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     run_examples(getattr(cluster, name))
+
+
+def test_embed_gives_the_single_machine_result(tmp_path, monkeypatch):
+    monkeypatch.setattr("graphgait.cluster.sharing.LARGE_BYTES", 1000)
+    monkeypatch.setattr("graphgait.cluster.embedding._LEAST_BLOCKS", 1)
+    x = np.random.default_rng(0).standard_normal((2000, 40), np.float32)
+    z = cluster.embed(G, x, out=tmp_path / "z.npy", seed=0)
+    np.testing.assert_array_equal(z, gg.embed(G, x, seed=0))
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["z.ids.txt", "z.npy"]
+
+
+def test_a_rerun_of_embed_makes_only_what_is_missing(tmp_path, monkeypatch):
+    def fail(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.chdir(tmp_path)
+    g = gg.synthetic.knowledge_graph(90, 600, 2)
+    g.save("g.gg")
+    with mock.patch("graphgait._native.clustering", fail), pytest.raises(KeyboardInterrupt):
+        cluster.embed(g, out="z.npy", dim=8)
+    with pytest.raises(ValueError, match="another dim"):
+        cluster.embed(g, out="z.npy", dim=9)
+    made = {path: path.stat().st_mtime_ns for path in Path("z.npy.parts").glob("*.done")}
+    seed = json.loads(Path("z.npy.parts", MANIFEST).read_text())["seed"]
+    assert made
+    monkeypatch.setattr("shutil.rmtree", lambda _: None)
+    cli.main(["embed", "g.gg", "-o", "z.npy", "--dim", "8", "--ray"])
+    assert all(path.stat().st_mtime_ns == time for path, time in made.items())
+    np.testing.assert_array_equal(np.load("z.npy"), gg.embed(g, dim=8, seed=seed))
+
+
+@pytest.mark.parametrize("question", [["--repeats"], ["--similar"], ["--reasons"]])
+def test_links_give_the_single_machine_result(question, tmp_path, monkeypatch):
+    monkeypatch.setattr("graphgait.cluster.sharing.LARGE_BYTES", 1000)
+    monkeypatch.chdir(tmp_path)
+    gg.synthetic.sales_log(60, 50, 1000).save("g.gg")
+    line = ["links", "-k", "3", *question]
+    cli.main([*line, "g.gg", "-o", "one.parquet", "--save-model", "m.ggm"])
+    cli.main([*line, "--load-model", "m.ggm", "-o", "many", "--ray", "--shard-size", "20"])
+    assert pq.read_table("many").to_pydict() == pq.read_table("one.parquet").to_pydict()
+    with pytest.raises(ValueError, match="another question"):
+        cluster.links(gg.load_model("m.ggm"), "many", k=4, similar="--similar" in question)

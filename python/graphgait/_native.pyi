@@ -46,6 +46,7 @@ __all__ = [
     "grow_tree",
     "knn",
     "knn_sparse",
+    "memory_available",
     "memory_capacity",
     "mine_rules",
     "order_ids",
@@ -150,6 +151,7 @@ class Names:
     ) -> None: ...
 
 def ensure_memory(bytes: float, what: str) -> None: ...
+def memory_available() -> float: ...
 def memory_capacity() -> float: ...
 def available_threads() -> int: ...
 def simd_levels() -> list[str]: ...
@@ -177,7 +179,7 @@ def sparse_times_dense(a: _Sparse, x: _Array, threads: int | None) -> _Array: ..
 def smooth(
     step: tuple[Csr, _Array | None, _Array, _Array],
     signal: tuple[_Array, _Array] | _Array,
-    width: int,
+    columns: tuple[int, int],
     weights: Sequence[float],
     threads: int | None,
     progress: _Progress,

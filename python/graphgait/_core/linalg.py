@@ -4,11 +4,12 @@ The blocks do not depend on the number of threads, so neither do the results.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
 from graphgait import _native
-from graphgait._core import checks, threads
+from graphgait._core import checks, threads, workspace
 from graphgait._core.checks import Array, Matrix
 
 Operator = Callable[[Array], Array]
@@ -33,21 +34,39 @@ def by_blocks(
     """The float32 matrix whose rows `block` makes, a slice at a time and in parallel.
 
     `work` is the width of what `block` reads, if that is wider than the result. With `compact`,
-    the matrix is kept in bfloat16, which halves its memory.
+    the matrix is kept in bfloat16, which halves its memory. In a workspace it is read-only.
     """
-    _native.ensure_memory(
-        (2.0 if compact else 4.0) * rows * width, f"a matrix of {rows:,} × {width:,}"
-    )
-    out = np.empty((rows, width), np.uint16 if compact else np.float32)
+    made = _compacted(block) if compact else block
+    dtype, slices = np.uint16 if compact else np.float32, _slices(rows, max(width, work))
+    if width and (files := workspace.current(rows)):
+        return files.made([workspace.Matrix((rows, width), dtype, made, list(slices))])[0]
+    return _in_memory((rows, width), dtype, made, slices)
+
+
+def _slices(rows: int, width: int) -> Iterator[slice]:
+    return row_blocks(rows, int(np.clip(width, 32, 512)), 1 << 18)
+
+
+def _compacted(block: Callable[[slice], Array]) -> Callable[[slice], Array]:
+    def upper_halves(rows: slice) -> Array:
+        values = checks.clean(block(rows), np.float32).view(np.uint32) + np.uint32(0x8000)
+        values >>= np.uint32(16)
+        return values
+
+    return upper_halves
+
+
+def _in_memory(
+    shape: tuple[int, int], dtype: Any, block: Callable[[slice], Array], slices: Iterator[slice]
+) -> Array:
+    size = float(np.dtype(dtype).itemsize) * shape[0] * shape[1]
+    _native.ensure_memory(size, f"a matrix of {shape[0]:,} × {shape[1]:,}")
+    out = np.empty(shape, dtype)
 
     def fill(rows: slice) -> None:
-        values = block(rows)
-        if compact:
-            values = checks.clean(values, np.float32).view(np.uint32) + np.uint32(0x8000)
-            values >>= np.uint32(16)
-        out[rows] = values
+        out[rows] = block(rows)
 
-    threads.each(fill, row_blocks(rows, int(np.clip(max(width, work), 32, 512)), 1 << 18))
+    threads.each(fill, slices)
     return out
 
 
@@ -65,7 +84,8 @@ def times(a: Matrix, b: Array) -> Array:
     """`a @ b` for dense float32 `b`."""
     if checks.is_sparse(a):
         return operator(a)(b)
-    return by_blocks(len(a), b.shape[1], lambda rows: a[rows] @ b, a.shape[1])
+    shape, slices = (len(a), b.shape[1]), _slices(len(a), max(a.shape[1], b.shape[1]))
+    return _in_memory(shape, np.float32, lambda rows: a[rows] @ b, slices)
 
 
 def inner(a: Array, b: Array) -> Array:

@@ -30,6 +30,7 @@ class NodeJob(NamedTuple):
     held_out: bool
     seed: int | None
     threads: int | None
+    memory: str | None
     save_model: str | None
     load_model: str | None
     same_nodes: bool | None
@@ -53,7 +54,8 @@ class NodeJob(NamedTuple):
         if self.save_model:
             check_writable(self.save_model)
         model = kind.load(stored) if stored else kind(seed=self.seed)
-        model.set_params(verbose=shows_bars(), num_threads=self.threads).check_parameters()
+        model.set_params(verbose=shows_bars(), num_threads=self.threads, memory=self.memory)
+        model.check_parameters()
         g = told(self.edges, self.graph_file)
         return model, g, common.for_tables(table_file, self.graph_file, labels)
 
@@ -75,6 +77,7 @@ def node_options(command: Callable[..., None]) -> Callable[..., None]:
         common.table_options,
         common.seed_option,
         common.threads_option,
+        common.memory_option,
         click.option("--save-model", metavar="FILE", help="Also store the fitted model."),
         click.option(
             "--load-model", metavar="FILE", help="Answer with a stored model and its labels."

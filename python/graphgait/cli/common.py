@@ -30,6 +30,9 @@ def options(*decorators: Callable[[Command], Command]) -> Callable[[Command], Co
 
 seed_option = click.option("--seed", type=int, help="By default fresh entropy.")
 threads_option = click.option("--threads", type=int, help="By default all available cores.")
+memory_option = click.option(
+    "--memory", metavar="SIZE", help="A budget such as 8GB. What does not fit is kept on disk."
+)
 same_nodes_option = click.option(
     "--same-nodes/--no-same-nodes",
     default=None,
@@ -264,4 +267,10 @@ label_options = _bundled(
         metavar="SIGN",
         help="What stands between several labels in one cell. [default: a vertical bar]",
     ),
+)
+
+
+ray_options = options(
+    click.option("--ray", is_flag=True, help="Share the work among Ray workers. A rerun resumes."),
+    click.option("--address", help="A Ray cluster's address; by default a local Ray is started."),
 )

@@ -90,12 +90,7 @@ def _walk_command(formats: tuple[str, ...]) -> Callable[[Callable[..., None]], c
         )
         @common.seed_option
         @common.threads_option
-        @click.option(
-            "--ray", is_flag=True, help="Shard the starts over Ray workers. A rerun resumes."
-        )
-        @click.option(
-            "--address", help="A Ray cluster's address; by default a local Ray is started."
-        )
+        @common.ray_options
         @click.option("--shard-size", type=int, help="Starts in a shard.")
         @common.graph_options
         def command(

@@ -1,7 +1,7 @@
 """The command that predicts links."""
 
 from dataclasses import replace
-from itertools import groupby
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -73,6 +73,9 @@ def _check_usage(given: dict[str, Any]) -> None:
         "--load-model fits nothing, so it takes no --method, --seed, --examples or --features; "
         "new nodes' features go in --new-features": has("load_model")
         and has("method", "seed", "feature_files", "examples"),
+        "--ray and --address go with -k, and not with --basket": has("ray", "address")
+        and (has("basket") or not has("k")),
+        "--shard-size goes with --ray": has("shard_size") and not has("ray", "address"),
         "--nodes belongs to EDGES; choose a stored model's nodes with --node": (
             given["graph_file"].nodes and not has("edges")
         ),
@@ -102,21 +105,14 @@ def _mention_repeats(g: Graph, model: LinkPredictor) -> None:
         say(f"{share:.0%} of the events repeat a pair; only --repeats proposes those again")
 
 
-def _reasons(model: LinkPredictor, pairs: Array, relation: str | None) -> list[str]:
-    """For each pair, its paths and signals in one text."""
-    from graphgait.tasks.links.reasons import reasons
-
-    (known,), texts = np.nonzero((pairs >= 0).all(axis=1)), [""] * len(pairs)
-    with threads.using(model.num_threads):
-        found = reasons(model.state_, pairs[known], 2, relation)
-    for pair, rows in groupby(zip(found.pair, found.text, strict=True), lambda row: row[0]):
-        texts[known[pair]] = "; ".join(text for _, text in rows)
-    return texts
-
-
 @click.command()
 @click.argument("edges", required=False)
-@click.option("-o", "--output", metavar="FILE", help=".csv or .parquet: two ids and a score.")
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    help=".csv or .parquet: two ids and a score. With --ray, a folder.",
+)
 @click.option("-k", "--k", type=int, help="The best new links of each node; with two sides, user.")
 @click.option("--node", "chosen", metavar="ID", multiple=True, help="With -k, only this node's.")
 @click.option(
@@ -146,6 +142,8 @@ def _reasons(model: LinkPredictor, pairs: Array, relation: str | None) -> list[s
 @common.table_options
 @common.seed_option
 @common.threads_option
+@common.ray_options
+@click.option("--shard-size", type=int, help="With --ray, the nodes in a shard.")
 @click.option("--save-model", metavar="FILE", help="Also store the fitted model, with its graph.")
 @click.option("--load-model", metavar="FILE", help="Ask a stored model; EDGES is then not needed.")
 @common.graph_options
@@ -157,7 +155,7 @@ def links(
     **given: Any,
 ) -> None:
     """Rank the links that a graph lacks, or recommend items to users."""
-    from graphgait.tasks.links import frames
+    from graphgait.tasks.links import frames, reasons
     from graphgait.tasks.links.predictor import LinkPredictor
 
     _check_usage(given | {"output": output, "save_model": save_model, "graph_file": graph_file})
@@ -170,7 +168,13 @@ def links(
     # An updated model holds all that the stored one did, so it may take its place.
     is_updated = given["update"] or given["new_features"]
     common.protect([output, None if is_updated else save_model], [stored])
-    if output:
+    on_ray = given["ray"] or given["address"]
+    if output and on_ray:
+        from graphgait.cluster.shards import earlier_manifest
+
+        earlier_seed = earlier_manifest(Path(output)).get("seed")
+        given["seed"] = earlier_seed if given["seed"] is None else given["seed"]
+    elif output:
         check_format(output, ANSWER_FORMATS)
     if save_model:
         check_writable(save_model)
@@ -200,7 +204,7 @@ def links(
     relation = given["predict"]
     if relation is not None:
         find_relation(model.state_.index.relations if stored else g.relations, relation)
-    if output:
+    if output and not on_ray:
         links_writer(output, g.nodes, g.num_left is not None)
     if not stored:
         model.fit(g, x, examples=given["examples"] and told(given["examples"], as_fitted))
@@ -209,24 +213,33 @@ def links(
     for number, rows in enumerate(more_edges or [None] * bool(more_x)):
         model.update(rows, None if number else more_x)
 
-    if output:
+    barred = excluded and from_edge_table(EdgeTable(excluded[0], *excluded[1].T))
+    question = frames.Question(
+        given["k"], given["chosen"] or None, table_file.type, among, barred,
+        given["basket"] or None, given["similar"], given["repeats"], relation,
+    )  # fmt: skip
+    if output and on_ray:
+        from graphgait import cluster
+
+        options = {name: given[name] for name in ("reasons", "address", "shard_size")}
+        parts = cluster.links(
+            model, output, **options, num_threads=given["threads"], **question._asdict()
+        )
+        say(f"{output}: {len(parts):,} shards, seed {model.seed_}")
+    elif output:
         state, nodes = model.state_, model.state_.nodes
         if given["k"]:
-            barred = excluded and from_edge_table(EdgeTable(excluded[0], *excluded[1].T))
-            question = frames.Question(
-                given["k"], given["chosen"] or None, table_file.type, among, barred,
-                given["basket"] or None, given["similar"], given["repeats"], relation,
-            )  # fmt: skip
-            _, ends, scores, _ = frames.answer(model, state, question)
-            pairs = np.column_stack(list(ends.values()))
+            found = frames.answer(model, state, question)
+            pairs, ends, scores = found.pairs, found.ends, found.scores
         elif asked:
             (pairs, scores), nodes = _scores_or_blanks(model, *asked, relation), asked[0]
             ends = frames.pair_columns(state, asked[1])
         else:
             pairs, scores = model.top_pairs(given["top"], None, relation)
             ends = frames.pair_columns(state, pairs)
-        reasons = _reasons(model, pairs, relation) if given["reasons"] else None
-        links_writer(output, nodes, state.index.bipartite)(ends, scores, reasons)
+        with threads.using(model.num_threads):
+            texts = reasons.texts(state, pairs, relation) if given["reasons"] else None
+        links_writer(output, nodes, state.index.bipartite)(ends, scores, texts)
         say(f"{output}: {len(scores):,} pairs, seed {model.seed_}")
     if save_model:
         model.save(save_model)

@@ -2,12 +2,15 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import click
 
+from graphgait._core import workspace
 from graphgait._core.atomic import check_writable
 from graphgait.cli import common
 from graphgait.cli.messages import say, shows_bars
@@ -98,6 +101,8 @@ def _sharing_the_training(estimator: Any) -> Iterator[bool]:
 @click.option(
     "--align-to", metavar="FILE", help="Rotate the new fit onto this stored model's rows."
 )
+@common.memory_option
+@common.ray_options
 @click.option("--rows-of", metavar="TYPE", help="Write only the nodes of this type.")
 @common.graph_options
 def embed(
@@ -112,6 +117,9 @@ def embed(
     checkpoint: str | None,
     align_to: str | None,
     rows_of: str | None,
+    memory: str | None,
+    ray: bool,
+    address: str | None,
     device: str,
     threads: int | None,
     **model: Any,
@@ -137,6 +145,13 @@ def embed(
         raise ValueError(f"{load_model}: this file holds a {kind}, which does not embed")
     if checkpoint and "distributed" not in estimator.run_only:
         raise click.UsageError("--checkpoint belongs to --model gralsp and --model mlgcl")
+    on_ray = bool(ray or address)
+    if (memory or on_ray) and kind != "Embedder":
+        raise click.UsageError("--memory and --ray belong to the default model")
+    if on_ray and (align_to or same_nodes is not None):
+        raise click.UsageError("--ray goes with neither --align-to nor --same-nodes")
+    if memory:
+        estimator.set_params(memory=memory).check_parameters()
     fitting: dict[str, Any] = {"checkpoint": checkpoint} if checkpoint else {}
     if align_to:
         fitting["align_to"] = registry.load_model(align_to, device)
@@ -146,18 +161,25 @@ def embed(
     )
     rows = slice(None) if rows_of is None else slice((own := g.nodes_of(rows_of)).start, own.stop)
     write = embeddings_writer(output, g.nodes if rows_of is None else g.nodes[rows])
-    with _sharing_the_training(estimator) as shared:
+    beside_the_output = workspace.configured(folder=Path(output).resolve().parent)
+    with _sharing_the_training(estimator) as shared, beside_the_output:
         if _is_one_of_several() and os.environ.get("RANK", "0") != "0":
             if shared and not load_model:
                 estimator.fit(g, x, **fitting)
             return
-        if load_model:
+        if on_ray:
+            from graphgait.cluster import embedding
+
+            z = embedding.embedded(estimator, *estimator._inputs(g, x), output, address)
+        elif load_model:
             z = estimator.transform(g, x, same_nodes=same_nodes)
         else:
             z = estimator.fit_transform(g, x, **fitting)
     write(z := z[rows])
     if save_model:
         estimator.save(save_model)
+    if on_ray:
+        shutil.rmtree(embedding.work_folder(output))
     if hasattr(estimator, "report_"):
         say(describe(estimator.report_))
     say(f"{output}: {z.shape[0]:,} embeddings of width {z.shape[1]}, seed {estimator.seed_}")

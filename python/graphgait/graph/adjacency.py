@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
 from graphgait import _native
-from graphgait._core import checks, progress, threads
+from graphgait._core import checks, progress, threads, workspace
 from graphgait._core.checks import Array
 from graphgait._core.linalg import row_blocks
 from graphgait.graph.graph import Graph
@@ -103,7 +104,8 @@ class Steps:
     """The steps of a random walk, `P = D^-1 A`, for the kernel's sums of its powers.
 
     Each method returns `Σ hops[h] · Pʰ` times some columns, in bfloat16 (see `linalg.widened`),
-    several times as fast as `Adjacency` would. A `lazy` walk has a self-loop at each node.
+    several times as fast as `Adjacency` would. A `lazy` walk has a self-loop at each node. In a
+    workspace, the result can only be read by rows.
     """
 
     def __init__(self, g: Graph, weighting: Weighting) -> None:
@@ -147,7 +149,23 @@ class Steps:
         self, title: str, signal: Any, width: int, hops: Sequence[float], lazy: bool
     ) -> Array:
         own = self.weighting.loops(self.graph, self.values) if lazy else np.zeros_like(self.degrees)
-        step = (self.graph.native, self.values, own, inverse(self.degrees + own))
-        with progress.reporter(title) as report:
-            words = _native.smooth(step, signal, width, list(hops), threads.count(), report)
-        return words.view(np.uint16)[:, :width]
+        graph, values, scale = self.graph, self.values, inverse(self.degrees + own)
+
+        def smoothed(columns: range, _: slice | None = None) -> Array:
+            step, span = (graph.native, values, own, scale), (columns.start, columns.stop)
+            with progress.reporter(title) as report:
+                words = _native.smooth(step, signal, span, list(hops), threads.count(), report)
+            return words.view(np.uint16)[:, : len(columns)]
+
+        n = graph.num_nodes
+        if (files := workspace.current(n)) is None:
+            return smoothed(range(width))
+        step = files.panel_width
+        spans = [range(first, min(first + step, width)) for first in range(0, width, step)]
+        panels = files.made(
+            [
+                workspace.Matrix((n, len(span)), np.uint16, partial(smoothed, span), [slice(0, n)])
+                for span in spans
+            ]
+        )
+        return panels[0] if len(panels) == 1 else cast("Array", workspace.Panels(panels))

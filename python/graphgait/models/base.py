@@ -128,6 +128,13 @@ class Estimator(ABC):
         Example:
             >>> gg.Embedder(dim=4).fit(gg.Graph.from_edges([0, 1], [1, 2])).save("model.ggm")
         """
+        store.save(path, "model", *self._stored())
+
+    def _fingerprint(self) -> str:
+        """A hash of all that `save` writes."""
+        return store.checksum(*self._stored())
+
+    def _stored(self) -> tuple[dict[str, Any], dict[str, Array]]:
         arrays: dict[str, Array] = {}
         description = {
             "state": records.to_stored(self._as_fitted().state_, "state", arrays),
@@ -135,7 +142,7 @@ class Estimator(ABC):
             "parameters": self.fitted_with_,
             "seed": self.seed_,
         }
-        store.save(path, "model", description, arrays)
+        return description, arrays
 
     @classmethod
     def load(cls, path: StrPath, device: str = "auto") -> Self:

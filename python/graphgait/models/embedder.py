@@ -1,18 +1,21 @@
 """The default embedding: what a node is, where it sits, and what its surroundings look like."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from graphgait._core import checks
+from graphgait._core import checks, workspace
 from graphgait._core.checks import Array
+from graphgait._core.messages import StrPath
 from graphgait.data.table import Table
-from graphgait.features.nodes import PARTS, PLAIN_PARTS, Mix, weights
+from graphgait.features.nodes import PARTS, PLAIN_PARTS, Mix, sizes, weights
 from graphgait.features.preparation import is_informative
 from graphgait.graph import Graph, GraphLike
-from graphgait.models.embedding import Embedding, EmbeddingState, Fit, prepared
+from graphgait.models.embedding import BudgetedEstimator, Embedding, EmbeddingState, Fit, prepared
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -25,7 +28,7 @@ class EmbedderState(EmbeddingState, tag="embedder_state"):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class Embedder(Embedding):
+class Embedder(BudgetedEstimator, Embedding):
     """Embeddings for any graph, with or without features, and with nothing to tune.
 
     It joins the parts `features`, `neighbourhood` and `community`, which need features;
@@ -38,6 +41,8 @@ class Embedder(Embedding):
             "who is near?", or `["role"]` for "who is alike, wherever they are?".
         seed: None takes fresh entropy at each fit.
         num_threads: By default all available cores. The result does not depend on it.
+        memory: A budget in bytes, or such as "8GB"; by default most of what is available. If the
+            work needs more, its matrices are kept on disk. The result is the same.
         verbose: Whether to show progress on standard error.
 
     Attributes:
@@ -82,6 +87,9 @@ class Embedder(Embedding):
     def _check_state(self) -> None:
         self.state_.require(self.dim in (None, self.state_.mix.width), "the width")
 
+    def _workspace(self, g: Graph, table: Table | None) -> AbstractContextManager[None]:
+        return sizes.workspace_for(g, table, self.dim, has_result=True)
+
     def _fit(self, g: Graph, table: Table | None) -> Fit:
         rng, names = self._rng(1), self._part_names()
         needing = [name for name in names if PARTS[name].uses_features]
@@ -104,17 +112,34 @@ class Embedder(Embedding):
 
 
 def embed(
-    g: GraphLike, x: Any = None, *, align_to: Embedding | None = None, **parameters: Any
+    g: GraphLike,
+    x: Any = None,
+    *,
+    align_to: Embedding | None = None,
+    out: StrPath | None = None,
+    **parameters: Any,
 ) -> Array:
     """The recommended embeddings, in float32; row `i` is node `g.ids[i]`.
 
     Args:
         g, x, align_to: As for `Embedder.fit`.
-        parameters: Those of `Embedder`, such as `dim`, `parts` and `seed`.
+        out: A .npy file to write, with the ids beside it. The result is then that file, mapped,
+            and any work on disk is done in its folder.
+        parameters: Those of `Embedder`, such as `dim`, `parts`, `memory` and `seed`.
 
     Example:
         >>> g, x, _ = gg.synthetic.planted_partition(100, 400, classes=2)
         >>> gg.embed(g, x, dim=16, seed=0).shape
         (100, 16)
     """
-    return Embedder(**parameters).fit_transform(g, x, align_to=align_to)
+    model = Embedder(**parameters)
+    if out is None:
+        return model.fit_transform(g, x, align_to=align_to)
+    from graphgait.io.output import check_format, embeddings_writer
+
+    check_format(out, (".npy",))
+    graph, table = model._inputs(g, x)
+    write = embeddings_writer(out, graph.nodes)
+    with workspace.configured(folder=Path(out).resolve().parent):
+        write(model.fit_transform(graph, table, align_to=align_to))
+    return np.load(out, mmap_mode="r")

@@ -2,12 +2,13 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from graphgait._core import checks, linalg, messages
+from graphgait._core import checks, linalg, messages, workspace
 from graphgait._core.checks import Array
 from graphgait.data.table import Table
 from graphgait.features.nodes.base import sample_of
@@ -51,6 +52,24 @@ class FeatureEstimator(Estimator):
         """The columns of a later table that are matched by name."""
         preparation = self.state_.preparation
         return [] if preparation is None else preparation.feature_names
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class BudgetedEstimator(Estimator):
+    """A model that keeps the embedder's parts on disk where memory is short."""
+
+    memory: int | str | None = None
+
+    run_only = (*Estimator.run_only, "memory")
+
+    def check_parameters(self) -> None:
+        super().check_parameters()
+        if self.memory is not None:
+            workspace.as_bytes(self.memory)
+
+    def _run[Result](self, work: Callable[[], Result], blas: bool = True) -> Result:
+        with workspace.configured(self.memory):
+            return super()._run(work, blas)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -116,9 +135,17 @@ class Embedding(FeatureEstimator):
             (4, 4)
         """
         fitted = self._as_fitted()
-        return fitted._run(
-            lambda: _finished(fitted._transform(*self._inputs(g, x), same_nodes), self.state_)
-        )
+
+        def work() -> Array:
+            graph, table = self._inputs(g, x)
+            with fitted._workspace(graph, table):
+                return _finished(fitted._transform(graph, table, same_nodes), self.state_)
+
+        return fitted._run(work)
+
+    def _workspace(self, g: Graph, table: Table | None) -> AbstractContextManager[None]:
+        """Where the matrices for this graph are kept; by default in memory."""
+        return nullcontext()
 
     def _inputs(self, g: GraphLike, x: Any) -> tuple[Graph, Table | None]:
         if self.uses_features:
@@ -145,11 +172,12 @@ class Embedding(FeatureEstimator):
                 if earlier is None
                 else _sample(earlier.transform(graph, table if uses_features else None))
             )
-            state, rows = draft._fit(graph, table)
-            z = rows() if embed or before is not None else np.zeros((0, 0), np.float32)
-            if before is not None:
-                state = replace(state, alignment=_rotation(_sample(z), before))
-            z = _finished(z, state)
+            with draft._workspace(graph, table):
+                state, rows = draft._fit(graph, table)
+                z = rows() if embed or before is not None else np.zeros((0, 0), np.float32)
+                if before is not None:
+                    state = replace(state, alignment=_rotation(_sample(z), before))
+                z = _finished(z, state)
             self._adopt(draft, state)
             return z
 

@@ -67,6 +67,12 @@ pub fn ensure_memory(bytes: f64, what: &str) -> PyResult<()> {
     memory::ensure(bytes, "").map_err(|error| PyMemoryError::new_err(format!("{what}{error}")))
 }
 
+/// The bytes that this process could take now without swapping.
+#[pyfunction]
+pub fn memory_available() -> f64 {
+    memory::available()
+}
+
 /// The bytes that this process may use.
 #[pyfunction]
 pub fn memory_capacity() -> f64 {

@@ -22,7 +22,8 @@ mod _native {
 
     #[pymodule_export]
     use crate::call::{
-        CellError, available_threads, ensure_memory, force_simd, memory_capacity, simd_levels,
+        CellError, available_threads, ensure_memory, force_simd, memory_available, memory_capacity,
+        simd_levels,
     };
     #[pymodule_export]
     use crate::graph::Csr;

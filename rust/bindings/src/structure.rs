@@ -23,11 +23,12 @@ pub fn smooth<'py>(
     py: Python<'py>,
     step: StepIn,
     signal: SignalIn,
-    width: usize,
+    columns: (usize, usize),
     weights: Vec<f32>,
     threads: Option<usize>,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Out2<'py, u32>> {
+    let columns = columns.0..columns.1;
     let step = Step {
         graph: &step.0.get().0,
         values: step.1.as_ref().map(slice).transpose()?,
@@ -42,9 +43,9 @@ pub fn smooth<'py>(
         SignalIn::Signs(words) => Signal::Signs(slice(words)?),
     };
     let words = call_reporting(py, threads, progress.as_ref(), |exec| {
-        structure::smooth(step, signal, width, &weights, exec)
+        structure::smooth(step, signal, columns.clone(), &weights, exec)
     })?;
-    matrix(py, words, [step.graph.num_nodes(), width.div_ceil(32) * 16])
+    matrix(py, words, [step.graph.num_nodes(), columns.len().div_ceil(32) * 16])
 }
 
 #[pyfunction]

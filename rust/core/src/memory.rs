@@ -28,6 +28,15 @@ pub fn capacity() -> f64 {
     }
 }
 
+/// The bytes that this process could take now without swapping, up to its [`capacity`].
+pub fn available() -> f64 {
+    let free = sysinfo::System::new().map_or(0, |mut system| {
+        system.refresh_memory();
+        system.available_memory()
+    });
+    if free == 0 { capacity() } else { capacity().min(free as f64) }
+}
+
 /// What `ulimit -v` has set.
 fn address_limit() -> Option<u64> {
     let limits = std::fs::read_to_string("/proc/self/limits").ok()?;

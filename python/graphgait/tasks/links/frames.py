@@ -52,6 +52,20 @@ class Question(NamedTuple):
     relation: str | None = None
 
 
+class Search(NamedTuple):
+    """A `Question` in node numbers."""
+
+    k: int
+    #: The nodes that are asked, or those in the basket.
+    asked: Array
+    among: Array | None
+    exclude: Graph | None
+    similar: bool
+    repeats: bool
+    relation: str | None
+    answer_type: str | None
+
+
 class Answers(NamedTuple):
     """Rows of nodes, with a score each."""
 
@@ -61,6 +75,11 @@ class Answers(NamedTuple):
     scores: Array
     #: Whether a column's name says the type of its nodes.
     has_sides: bool
+
+    @property
+    def pairs(self) -> Array:
+        """The columns of nodes, side by side."""
+        return np.column_stack(list(self.ends.values()))
 
     def frame(self, backend: str) -> Any:
         """With ids."""
@@ -163,8 +182,8 @@ def _starts_right(model: Model, state: LinkState, relation: str) -> bool:
     return not is_among(model.sources(relation), sources(state)).any()
 
 
-def answer(model: Model, state: LinkState, question: Question) -> Answers:
-    """The best answers of each node that is asked, best first."""
+def resolved(model: Model, state: LinkState, question: Question) -> Search:
+    """The question, with the nodes that its ids and types mean."""
     k, ids, type, among, exclude, basket, similar, repeats, relation = question
     nodes, has_sides = state.nodes, state.index.bipartite
     k, answer_type = min(checks.count("k", k), len(nodes)), None
@@ -189,25 +208,35 @@ def answer(model: Model, state: LinkState, question: Question) -> Answers:
             raise ValueError(
                 "a basket belongs to no node, so it goes with no ids, exclude or similar"
             )
-        found, scores = model.recommend_for(
-            _known(state, "the basket", basket, type),
-            k,
-            relation=relation,
-            among=among,
-            repeats=repeats,
-        )
-        return Answers(
-            nodes, {answer_type or "target": found[found >= 0]}, scores[found >= 0], has_sides
-        )
-    if ids is not None:
+        asked = _known(state, "the basket", basket, type)
+    elif ids is not None:
         asked = nodes.numbers(_as_ids(ids), type)
     else:
         asked = (
             sources(state, type) if relation is None or question.type else model.sources(relation)
         )
+    excluded = _excluded(state, exclude, types)
+    return Search(k, asked, among, excluded, similar, repeats, relation, answer_type)
+
+
+def searched(model: Model, state: LinkState, search: Search) -> Answers:
+    """The best answers of each node that is asked, best first."""
+    k, asked, among, exclude, similar, repeats, relation, _ = search
     ask = model.similar if similar else partial(model.recommend, relation=relation, repeats=repeats)
-    found, scores = ask(k, asked, among=among, exclude=_excluded(state, exclude, types))
+    found, scores = ask(k, asked, among=among, exclude=exclude)
     rows, ranks = np.nonzero(found >= 0)
     ends = np.column_stack([asked[rows], found[rows, ranks]])
     columns = {"id": ends[:, 0], "similar": ends[:, 1]} if similar else pair_columns(state, ends)
-    return Answers(nodes, columns, scores[rows, ranks], has_sides)
+    return Answers(state.nodes, columns, scores[rows, ranks], state.index.bipartite)
+
+
+def answer(model: Model, state: LinkState, question: Question) -> Answers:
+    """The best answers for the question's nodes, or for its basket."""
+    search = resolved(model, state, question)
+    if question.basket is None:
+        return searched(model, state, search)
+    found, scores = model.recommend_for(
+        search.asked, search.k, relation=search.relation, among=search.among, repeats=search.repeats
+    )
+    ends = {search.answer_type or "target": found[found >= 0]}
+    return Answers(state.nodes, ends, scores[found >= 0], state.index.bipartite)

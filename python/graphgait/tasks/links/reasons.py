@@ -1,6 +1,6 @@
 """Why pairs score as they do: the paths between their ends, and the signals that count most."""
 
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -192,3 +192,12 @@ def reasons(state: LinkState, pairs: Array, count: int, relation: str | None = N
         found.kind.extend(own.kind)
         found.text.extend(own.text)
     return found._replace(pair=np.concatenate(places), weight=np.concatenate(weights))
+
+
+def texts(state: LinkState, pairs: Array, relation: str | None) -> list[str]:
+    """For each pair, its strongest paths and signals in one text. One with node -1 has none."""
+    (known,), joined = np.nonzero((pairs >= 0).all(axis=1)), [""] * len(pairs)
+    found = reasons(state, pairs[known], 2, relation)
+    for pair, rows in groupby(zip(found.pair, found.text, strict=True), lambda row: row[0]):
+        joined[known[pair]] = "; ".join(text for _, text in rows)
+    return joined

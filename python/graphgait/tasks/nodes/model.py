@@ -14,13 +14,13 @@ from graphgait.graph import Graph, GraphLike
 from graphgait.graph.foreign import as_frame, node_columns
 from graphgait.inputs import graph_and_features
 from graphgait.learn.ridge import ALL_PARTS
-from graphgait.models.embedding import FeatureEstimator
+from graphgait.models.embedding import BudgetedEstimator, FeatureEstimator
 from graphgait.tasks.nodes.reasons import Reason
 from graphgait.tasks.nodes.state import Placed
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class NodeModel(FeatureEstimator):
+class NodeModel(BudgetedEstimator, FeatureEstimator):
     """Its state is a `NodeState`. After a fit it also refers to that graph and its features, which
     neither a file nor a pickle holds."""
 

@@ -60,6 +60,7 @@ class NodeRegressor(NodeModel):
     Args:
         seed: None takes fresh entropy at each fit.
         num_threads: By default all available cores. The result does not depend on it.
+        memory: As for `Embedder`. It covers the embedder's parts, and not the arrays of scores.
         verbose: Whether to show progress on standard error.
 
     Attributes:

@@ -9,7 +9,7 @@ import numpy as np
 from graphgait._core.checks import Array
 from graphgait.data.table import Table
 from graphgait.data.targets import Targets
-from graphgait.features.nodes import Inputs, Mix, weights
+from graphgait.features.nodes import Inputs, Mix, sizes, weights
 from graphgait.features.preparation import Preparation
 from graphgait.graph import Graph
 from graphgait.learn.propagation import PropagatedLabels
@@ -31,8 +31,9 @@ class Described(NamedTuple):
 
 def described(g: Graph, table: Table | None, y: Targets, rng: np.random.Generator) -> Described:
     """Fits the preparation of the features, and the parts."""
-    inputs, preparation, plan, _ = weights.planned(g, table, None, rng, y)
-    mix, blocks = Mix.side_by_side(inputs, plan, rng)
+    with sizes.workspace_for(g, table, None, has_result=False):
+        inputs, preparation, plan, _ = weights.planned(g, table, None, rng, y)
+        mix, blocks = Mix.side_by_side(inputs, plan, rng)
     columns, more = None, {}
     if preparation is not None and table is not None:
         columns = SingleColumns.fit(preparation, table, y, g.directed)
@@ -71,10 +72,13 @@ class NodeState(Record):
 
     def placed(self, head: Any, g: Graph, table: Table | None, same_nodes: bool | None) -> Placed:
         """`head` is its own."""
-        inputs, more = self.mix.inputs(g, prepared(self.preparation, table), same_nodes), {}
+        with sizes.workspace_for(g, table, None, has_result=False):
+            inputs = self.mix.inputs(g, prepared(self.preparation, table), same_nodes)
+            blocks = self.mix.blocks(inputs)
+        more = {}
         if self.columns is not None and self.preparation is not None and table is not None:
             more = self.columns.blocks(self.preparation, table, inputs)
-        joined, base = joined_parts(self.mix, self.mix.blocks(inputs), more), head.base
+        joined, base = joined_parts(self.mix, blocks, more), head.base
         nodes = np.full(len(base.nodes), -1) if inputs.known is None else inputs.known[base.nodes]
         base = replace(base, nodes=nodes[nodes >= 0], targets=base.targets[nodes >= 0])
         (propagated,) = head.propagation.propagate(inputs, joined, [base.seeds])

@@ -36,7 +36,7 @@ pub struct Step<'a> {
 /// The columns to multiply.
 #[derive(Clone, Copy)]
 pub enum Signal<'a> {
-    /// The first columns of a matrix, with each row times its factor.
+    /// A matrix, with each row times its factor.
     Rows(Dense<'a, f32>, &'a [f32]),
     /// Row `i` has `values[c]` in the column `c = columns[i]`, if there is one. The logarithm of
     /// 1 plus the result is returned.
@@ -181,12 +181,12 @@ impl Job<'_> {
         })
     }
 
-    /// Horner's rule for one panel, into rows of `out` that are `stride` lines apart.
+    /// Horner's rule for one panel, into `out` at a stride and an offset as for `hop`.
     fn panel<const LINES: usize>(
         &self,
         columns: Range<usize>,
         buffers: &mut [Vec<u32>; 3],
-        (out, stride): (&mut [Line], usize),
+        (out, place): (&mut [Line], [usize; 2]),
     ) -> Result<()> {
         let n = self.step.graph.num_nodes();
         let [x, mut from, mut to] = buffers.each_mut().map(|words| aligned::<LINES>(words, n));
@@ -211,7 +211,7 @@ impl Job<'_> {
                 if power + 1 == last { (&*x, self.weights[last]) } else { (&*from, 1.0) };
             let hop = Hop { step: self.step, from: input, x, inner, outer: self.weights[power] };
             if power == 0 {
-                self.hop(hop, out, [stride, columns.start / (2 * LANES)])?;
+                self.hop(hop, out, place)?;
             } else {
                 self.hop(hop, to.as_flattened_mut(), [LINES, 0])?;
                 std::mem::swap(&mut from, &mut to);
@@ -222,21 +222,22 @@ impl Job<'_> {
     }
 }
 
-/// `Σ weights[h] · stepʰ · signal` for its first `width` columns, in bfloat16.
+/// `Σ weights[h] · stepʰ · signal` for some of its columns, in bfloat16.
 ///
 /// Rows are padded with zeros to a multiple of 32 values.
 pub fn smooth(
     step: Step,
     signal: Signal,
-    width: usize,
+    columns: Range<usize>,
     weights: &[f32],
     exec: &Exec,
 ) -> Result<Vec<u32>> {
-    let n = step.graph.num_nodes();
+    let (n, width) = (step.graph.num_nodes(), columns.len());
+    let last = columns.end;
     let fits = match signal {
-        Signal::Rows(x, factors) => x.rows == n && factors.len() == n && width <= x.columns,
-        Signal::Marks { columns, values } => columns.len() == n && width == values.len(),
-        Signal::Signs(words) => words.len() == n && width <= 32,
+        Signal::Rows(x, factors) => x.rows == n && factors.len() == n && last <= x.columns,
+        Signal::Marks { columns, values } => columns.len() == n && last <= values.len(),
+        Signal::Signs(words) => words.len() == n && last <= 32,
     };
     require!(
         fits && weights.len() > 1
@@ -255,8 +256,9 @@ pub fn smooth(
     let job = Job { step, signal, weights, items, exec };
     let panels = ranges(width, 2 * LANES * lines);
     exec.expect(panels.len() * (weights.len() - 1));
-    for columns in panels {
-        let out = (out.as_chunks_mut().0, stride);
+    for panel in panels {
+        let out = (out.as_chunks_mut().0, [stride, panel.start / (2 * LANES)]);
+        let columns = columns.start + panel.start..columns.start + panel.end;
         match columns.len().div_ceil(2 * LANES) {
             1 => job.panel::<1>(columns, &mut buffers, out)?,
             2 => job.panel::<2>(columns, &mut buffers, out)?,
