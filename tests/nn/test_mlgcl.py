@@ -139,6 +139,14 @@ def test_the_skip_connection_and_its_loss_are_as_documented():
     torch.testing.assert_close(loss, 0.4 * distance(local @ skip.directions) + distance(z))
 
 
+def test_small_pieces_change_nothing(monkeypatch):
+    g, x, _ = gg.synthetic.planted_partition(100, 400, classes=2, features=70)
+    model = gg.MLGCL(dim=16, epochs=2, batch_size=20, seed=0, device="cpu")
+    expected = model.fit_transform(g, x)
+    monkeypatch.setattr("graphgait.models.neural.mlgcl.PANEL_CELLS", 2000)
+    np.testing.assert_allclose(model.fit_transform(g, x), expected, atol=1e-5)
+
+
 def test_the_losses_are_stable_at_a_low_temperature():
     a, b = torch.randn(2, 9, 4, generator=torch.Generator().manual_seed(0), requires_grad=True)
     torch.testing.assert_close(

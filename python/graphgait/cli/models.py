@@ -170,7 +170,8 @@ def embed(
         if on_ray:
             from graphgait.cluster import embedding
 
-            z = embedding.embedded(estimator, *estimator._inputs(g, x), output, address)
+            graph, table = estimator._inputs(g, x)
+            z = embedding.embedded(estimator, graph, table, output, address)
         elif load_model:
             z = estimator.transform(g, x, same_nodes=same_nodes)
         else:

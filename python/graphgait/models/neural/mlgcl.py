@@ -36,6 +36,8 @@ SEARCH_COMPONENTS, SEARCH_RECALL = 32, 0.8
 DEVICE_SEARCH_NODES = 300_000
 #: Personalised PageRank's restart chance, and the terms of its series that are summed.
 RESTART, DIFFUSION_HOPS = 0.2, 16
+#: The values in a piece of a matrix that is made, or freed, at a time.
+PANEL_CELLS = 1 << 24
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -174,8 +176,19 @@ class _Propagation:
             torch.from_numpy(self.matrix(x.numpy())) if self.device.type == "cpu" else self.block(x)
         )
 
-    def __call__(self, x: Tensor) -> Tensor:
-        return propagate(self.step, x, self.weights)
+    def __call__(
+        self, x: Tensor, order: Tensor | None = None, rows: Tensor | None = None
+    ) -> Tensor:
+        """Some rows of the result, for `x` with its rows in this order. A large matrix goes a panel
+        of columns at a time, which keeps the temporary ones small."""
+        out = x.new_empty(len(x if rows is None else rows), x.shape[1])
+        step = 32 * max(PANEL_CELLS // (32 * len(x)), 1)
+        for first in range(0, x.shape[1], step):
+            panel = x[:, first : first + step]
+            panel = panel.contiguous() if order is None else panel.index_select(0, order)
+            panel = propagate(self.step, panel, self.weights)
+            out[:, first : first + step] = panel if rows is None else panel.index_select(0, rows)
+        return out
 
     def sample(self, targets: Array | None, fanout: int, seed: int) -> tuple[Array | None, Block]:
         """The nodes that the targets read (None for all), and unbiased rows of the matrix."""
@@ -222,9 +235,15 @@ class _Task(Task):
             self._hop_weights(settings.hops, settings.self_weight),
             self.device,
         )
-        self.propagated = self.topology(self.x)
         self.own = self.x[:, : settings._local_components(x.shape[1])]
-        self.near = self.topology.step(self.own.contiguous()) if self.own.numel() else None
+
+    @cached_property
+    def propagated(self) -> Tensor:
+        return self.topology(self.x)
+
+    @cached_property
+    def near(self) -> Tensor:
+        return self.topology.step(self.own.contiguous())
 
     @cached_property
     def _contrast_weight(self) -> float:
@@ -234,7 +253,7 @@ class _Task(Task):
 
     def _local(self, rows: Any) -> Tensor | None:
         """These nodes' local features: their own and their neighbours', each of length 1."""
-        if self.near is None:
+        if not self.own.numel():
             return None
         return torch.cat([functional.normalize(x[rows]) for x in (self.own, self.near)], dim=1)
 
@@ -265,7 +284,21 @@ class _Task(Task):
         s = self.settings
         _native.ensure_memory(4.0 * len(self.x) * s.dim, "the embeddings")
         finish = functional.normalize if s.normalize else torch.detach
-        return self._encode(self._last_input(), finish, s.dim).cpu().numpy()
+        # The inputs move into pieces, each of which is freed as the output takes its place.
+        h = self._last_input()
+        spans = list(row_blocks(*h.shape, PANEL_CELLS))
+        pieces = [(h[rows].clone(), self._local(rows)) for rows in spans]
+        del h, self.propagated
+        vars(self).pop("near", None)
+        out = self.x.new_empty(len(self.x), s.dim)
+        for span in spans:
+            h, local = pieces.pop(0)
+            for rows in row_blocks(len(h), s.dim):
+                z = self.module.layer(s.layers - 1, h[rows])
+                out[span][rows] = finish(
+                    self.module.with_skip(z, None if local is None else local[rows])
+                )
+        return out.cpu().numpy()
 
     def _neighbours(self, rng: np.random.Generator) -> Array:
         """Eqs. 6 to 8, on the encoder's output."""
@@ -331,15 +364,22 @@ class _Task(Task):
         """One view for each step. Only the rows that they read are kept of a propagated matrix."""
         plans = [self._plan(view, step.nodes, step.rng) for step in steps]
 
-        def rows_read(whole: Tensor) -> list[Tensor]:
-            rows = (whole if p.sources is None else whole.index_select(0, p.sources) for p in plans)
-            return [self._dropout(own, step.rng) for own, step in zip(rows, steps, strict=True)]
+        sources = [plan.sources for plan in plans if plan.sources is not None]
+        read = torch.cat(sources) if sources else None
 
-        is_unchanged = view is self.topology and x is self.x
-        true = rows_read(self.propagated if is_unchanged else view(x))
+        def by_step(rows: Tensor) -> list[Tensor]:
+            each = rows.split(list(map(len, sources))) if sources else [rows] * len(steps)
+            return [self._dropout(own, step.rng) for own, step in zip(each, steps, strict=True)]
+
+        if view is self.topology and x is self.x:
+            true = by_step(
+                self.propagated if read is None else self.propagated.index_select(0, read)
+            )
+        else:
+            true = by_step(view(x, rows=read))
         shuffled: Sequence[Tensor | None] = [None] * len(steps)
         if self.settings.graph_weight:
-            shuffled = rows_read(view(x.index_select(0, order)))
+            shuffled = by_step(view(x, order, read))
         return list(map(View, true, shuffled, (plan.blocks for plan in plans), strict=False))
 
     @torch.no_grad()
