@@ -18,8 +18,9 @@ from graphgait.neighbours import knn, knn_graph
 from graphgait.walks import WalkDistribution, anonymize, iter_walks, random_walks, walk_distribution
 
 if TYPE_CHECKING:
+    from graphgait.embed_function import embed
     from graphgait.lookup import Lookup as Lookup
-    from graphgait.models.embedder import Embedder, embed
+    from graphgait.models.embedder import Embedder
     from graphgait.models.neural.gralsp import GraLSP as GraLSP
     from graphgait.models.neural.mlgcl import MLGCL as MLGCL
     from graphgait.models.node2vec import Node2Vec
@@ -51,7 +52,7 @@ __all__ = [
 ]
 
 _LAZY = {
-    "embed": "models.embedder",
+    "embed": "embed_function",
     "Lookup": "lookup",
     **{name: entry.module for name, entry in _registry.MODELS.items()},
 }

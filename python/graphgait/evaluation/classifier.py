@@ -13,6 +13,7 @@ from graphgait._core.checks import Array
 from graphgait.data.labels import Labels, as_labels
 from graphgait.data.table import Table
 from graphgait.data.targets import as_targets
+from graphgait.embed_function import embed
 from graphgait.evaluation import classes
 from graphgait.evaluation.scores import Scores, compared
 from graphgait.evaluation.splits import Split, chosen_splits
@@ -21,7 +22,6 @@ from graphgait.features.preparation import Preparation, is_informative
 from graphgait.graph import Graph, GraphLike
 from graphgait.graph.adjacency import Adjacency, Weighting, propagate
 from graphgait.inputs import labelled_graph
-from graphgait.models.embedder import embed
 from graphgait.tasks.nodes.classifier import NodeClassifier
 
 

@@ -10,12 +10,12 @@ from sklearn.linear_model import RidgeCV
 
 from graphgait._core import threads
 from graphgait._core.checks import Array
+from graphgait.embed_function import embed
 from graphgait.evaluation.classifier import with_neighbours_means
 from graphgait.evaluation.scores import Scores, compared
 from graphgait.evaluation.splits import Split, chosen_splits
 from graphgait.graph import GraphLike
 from graphgait.inputs import graph_with_numbers
-from graphgait.models.embedder import embed
 from graphgait.tasks.nodes.regressor import NodeRegressor
 
 
