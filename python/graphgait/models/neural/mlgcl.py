@@ -286,7 +286,7 @@ class _Task(Task):
         finish = functional.normalize if s.normalize else torch.detach
         # The inputs move into pieces, each of which is freed as the output takes its place.
         h = self._last_input()
-        spans = list(row_blocks(*h.shape, PANEL_CELLS))
+        spans = list(row_blocks(len(h), h.shape[1], PANEL_CELLS))
         pieces = [(h[rows].clone(), self._local(rows)) for rows in spans]
         del h, self.propagated
         vars(self).pop("near", None)
