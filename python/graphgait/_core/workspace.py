@@ -59,7 +59,7 @@ class Matrix:
                 file.write(values.data)
                 done()
 
-        with _entered(None):  # what a block makes for itself is small
+        with _current.set(None):  # what a block makes for itself is small
             threads.each(write_block, slices)
         file.flush()
 
@@ -122,12 +122,6 @@ _current: ContextVar[Workspace | None] = ContextVar("workspace", default=None)
 
 
 @contextmanager
-def _entered(workspace: Workspace | None) -> Iterator[None]:
-    with _current.set(workspace):
-        yield
-
-
-@contextmanager
 def configured(
     memory: int | float | str | None = None,
     folder: Path | None = None,
@@ -159,7 +153,7 @@ def for_job(num_nodes: int, peak: float, least: float) -> Iterator[None]:
     if least > budget:
         messages.warn(f"this graph needs up to {_size(least)} of memory, not {_size(budget)}")
     messages.note(f"working on disk: up to about {_size(needed)} in {folder}")
-    with _entered(workspace):
+    with _current.set(workspace):
         yield
 
 

@@ -231,8 +231,8 @@ class _Task(Task):
         components -= components[0].copy()  # constant features are to leave exact zeros
         components /= np.abs(components).max() or 1
         components -= components.mean(axis=0)
-        inputs = Inputs(self.graph, components, self.weighting)
-        alike, similarity = agreement(Inputs(self.graph, self.x, self.weighting), s._rng(5))
+        inputs = Inputs(self.graph, self.x, self.weighting)
+        alike, similarity = agreement(inputs, s._rng(5))
         # Where neighbours are alike but single rows are noisy, their mean says more than the row.
         own = OWN_SHARES[1] + alike * (np.clip(2 * similarity, *OWN_SHARES) - OWN_SHARES[1])
         hops = (own, *[(1 - own) / 3] * 3)
