@@ -185,7 +185,13 @@ def smooth(
     progress: _Progress,
 ) -> _Array: ...
 def partition(
-    graph: Csr, values: _Array | None, degrees: _Array, most: int, seed: int, threads: int | None
+    graph: Csr,
+    weights: tuple[_Array | None, _Array],
+    most: int,
+    seed: int,
+    start: _Array | None,
+    is_serial: bool,
+    threads: int | None,
 ) -> _Array: ...
 def clustering(graph: Csr, threads: int | None) -> _Array: ...
 def pair_signals(

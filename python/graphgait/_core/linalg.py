@@ -4,6 +4,7 @@ The blocks do not depend on the number of threads, so neither do the results.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from operator import call
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from graphgait._core import checks, threads, workspace
 from graphgait._core.checks import Array, Matrix
 
 Operator = Callable[[Array], Array]
+#: Sparse products are fastest for this many columns, whose rows stay in the cache.
+PANEL = 64
 
 
 def row_blocks(rows: int, width: int, cells: int = 1 << 22) -> Iterator[slice]:
@@ -40,7 +43,12 @@ def by_blocks(
     dtype, slices = np.uint16 if compact else np.float32, _slices(rows, max(width, work))
     if width and (files := workspace.current(rows)):
         return files.made([workspace.Matrix((rows, width), dtype, made, list(slices))])[0]
-    return _in_memory((rows, width), dtype, made, slices)
+    return _filled((rows, width), dtype, made, slices)
+
+
+def in_memory(rows: int, width: int, block: Callable[[slice], Array], work: int = 0) -> Array:
+    """As `by_blocks`, but never in a workspace."""
+    return _filled((rows, width), np.float32, block, _slices(rows, max(width, work)))
 
 
 def _slices(rows: int, width: int) -> Iterator[slice]:
@@ -56,7 +64,7 @@ def _compacted(block: Callable[[slice], Array]) -> Callable[[slice], Array]:
     return upper_halves
 
 
-def _in_memory(
+def _filled(
     shape: tuple[int, int], dtype: Any, block: Callable[[slice], Array], slices: Iterator[slice]
 ) -> Array:
     size = float(np.dtype(dtype).itemsize) * shape[0] * shape[1]
@@ -68,6 +76,12 @@ def _in_memory(
 
     threads.each(fill, slices)
     return out
+
+
+def gathered(block: Array, rows: Array | slice) -> Array:
+    """Some rows in float32, in a new matrix."""
+    numbers = np.arange(*rows.indices(len(block))) if isinstance(rows, slice) else rows
+    return in_memory(len(numbers), block.shape[1], lambda some: widened(block[numbers[some]]))
 
 
 def side_by_side(blocks: Sequence[Array], weights: Sequence[float], rows: slice | Array) -> Array:
@@ -84,17 +98,20 @@ def times(a: Matrix, b: Array) -> Array:
     """`a @ b` for dense float32 `b`."""
     if checks.is_sparse(a):
         return operator(a)(b)
-    shape, slices = (len(a), b.shape[1]), _slices(len(a), max(a.shape[1], b.shape[1]))
-    return _in_memory(shape, np.float32, lambda rows: a[rows] @ b, slices)
+    return in_memory(len(a), b.shape[1], lambda rows: a[rows] @ b, a.shape[1])
 
 
 def inner(a: Array, b: Array) -> Array:
     """`a.T @ b` for dense arrays with the same rows, in float64."""
-    step = max(-(-len(a) // 16), 512)
-    blocks = row_blocks(len(a), 1, step)
-    total = np.zeros((a.shape[1], b.shape[1]))
-    for part in threads.each(lambda rows: a[rows].T @ b[rows], blocks):
-        total += part
+    return _summed(lambda rows: a[rows].T @ b[rows], len(a))
+
+
+def _summed(term: Callable[[slice], Array], rows: int) -> Array:
+    """The sum of a term for each block of rows, in float64."""
+    first, *others = threads.each(term, row_blocks(max(rows, 1), 1, max(-(-rows // 16), 512)))
+    total = first.astype(np.float64)
+    for more in others:
+        total += more
     return total
 
 
@@ -133,45 +150,65 @@ def leading_eigenpairs(
     Subspace iteration; exact where the operator is not much larger than the subspace.
     """
     if size <= 2 * count:
-        return _descending(apply(np.eye(size, dtype=np.float32)), count)
+        return eigenpairs(apply(np.eye(size, dtype=np.float32)), count)
     basis = rng.standard_normal((size, count + 16), dtype=np.float32)
     for _ in range(rounds):
         basis = orthonormal(apply(basis))
     basis = orthonormal(basis)
-    values, rotation = _descending(inner(basis, apply(basis)), count)
+    values, rotation = eigenpairs(inner(basis, apply(basis)), count)
     return values, times(basis, rotation)
 
 
 def principal_axes(
-    x: Matrix | list[Matrix], count: int, rng: np.random.Generator, rounds: int = 3
+    x: Matrix | list[Matrix],
+    count: int,
+    rng: np.random.Generator,
+    rounds: int = 3,
+    single: bool = False,
 ) -> tuple[Array, Array, Array]:
     """The mean row, and the variances and axes of up to `count` principal components.
 
     A list is a matrix's blocks of columns, some dense and some sparse. A wide or sparse one takes
-    `rounds` of subspace iteration.
+    `rounds` of subspace iteration. `single` is as for `eigenpairs`.
     """
     blocks = x if isinstance(x, list) else [x]
     n, width = blocks[0].shape[0], sum(block.shape[1] for block in blocks)
     mean = np.concatenate([b.mean(axis=0, dtype=np.float64) for b in blocks], dtype=np.float32)
     if any(map(checks.is_sparse, blocks)) or width > max(3 * count, 1536):
-        forward, backward = [operator(b) for b in blocks], [operator(b.T) for b in blocks]
-        cuts = np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int)
-
-        def covariance(v: Array) -> Array:
-            scores = sum(
-                times(part) for times, part in zip(forward, np.split(v, cuts), strict=True)
-            )
-            centred = scores - mean @ v
-            return np.vstack([times(centred) for times in backward]) / np.float32(n)
-
-        variances, axes = leading_eigenpairs(covariance, width, count, rounds, rng)
+        variances, axes = leading_eigenpairs(_covariance(blocks, mean), width, count, rounds, rng)
     else:
-        centred = np.hstack(blocks)
-        centred -= mean
-        variances, axes = _descending(inner(centred, centred) / n, count)
+
+        def products(rows: slice) -> Array:
+            centred = np.hstack([block[rows] for block in blocks])
+            centred -= mean
+            return centred.T @ centred
+
+        variances, axes = eigenpairs(_summed(products, n) / n, count, single)
     # Beyond the rank there is only rounding noise.
     kept = max(min(np.count_nonzero(variances > 1e-7 * variances[0]), n - 1), 1)
     return mean, variances[:kept], np.ascontiguousarray(axes[:, :kept])
+
+
+def _covariance(blocks: Sequence[Matrix], mean: Array) -> Operator:
+    """`v -> covariance @ v` for a matrix's blocks of columns."""
+    forward, backward = [operator(b) for b in blocks], [operator(b.T) for b in blocks]
+    cuts = np.cumsum([block.shape[1] for block in blocks[:-1]], dtype=int)
+
+    def of_panel(v: Array) -> Array:
+        scores, *others = map(call, forward, np.split(v, cuts), strict=True)
+        for more in others:
+            scores += more
+        scores -= mean @ v
+        return np.vstack([times(scores) for times in backward]) / np.float32(len(scores))
+
+    if not any(map(checks.is_sparse, blocks)):
+        return of_panel
+
+    def by_panels(v: Array) -> Array:
+        panels = [v[:, first : first + PANEL] for first in range(0, v.shape[1], PANEL)]
+        return np.hstack(threads.each(of_panel, panels))
+
+    return by_panels
 
 
 def project(x: Matrix, mean: Array, axes: Array) -> Array:
@@ -184,10 +221,20 @@ def project(x: Matrix, mean: Array, axes: Array) -> Array:
 def main_directions(x: Array, count: int) -> tuple[Array, Array]:
     """Up to `count` axes along which uncentred rows reach furthest: each one's mean square over
     the first one's, and the axes."""
-    sizes, axes = _descending(inner(x, x) / len(x), count)
+    sizes, axes = eigenpairs(inner(x, x) / len(x), count)
     return sizes / (sizes[0] or np.float32(1)), axes
 
 
-def _descending(symmetric: Array, count: int) -> tuple[Array, Array]:
-    values, vectors = np.linalg.eigh(symmetric.astype(np.float32))
+def eigenpairs(symmetric: Array, count: int, single: bool = False) -> tuple[Array, Array]:
+    """The largest eigenvalues of a positive semidefinite matrix, descending, and their vectors.
+
+    `single` precision takes half the time. It may give a vector the other sign.
+    """
+    matrix = symmetric.astype(np.float32)
+    if single:
+        from scipy.linalg import eigh
+
+        values, vectors = eigh(matrix, driver="evd", overwrite_a=True, check_finite=False)
+    else:
+        values, vectors = np.linalg.eigh(matrix)
     return values[::-1][:count].clip(min=0), np.ascontiguousarray(vectors[:, ::-1][:, :count])

@@ -53,6 +53,7 @@ class _SingleThreadedBlas:
 
     @contextmanager
     def limited(self) -> Iterator[None]:
+        import scipy.linalg  # noqa: F401 - it has a BLAS of its own, which must be loaded by now
         from threadpoolctl import ThreadpoolController
 
         with self.lock:

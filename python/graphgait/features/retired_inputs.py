@@ -31,15 +31,15 @@ def input_fitter(checkpoint_version: int | None) -> Callable[..., EncoderInput]:
 def _evenly_spaced(block: Array) -> Array:
     n = len(block)
     rows = slice(None) if n <= 30_000 else np.sort(np.arange(30_000) * 2_147_483_647 % n)
-    return linalg.widened(block[rows])
+    return linalg.gathered(block, rows)
 
 
 def _version2_input(
     g: Graph, table: Table | None, components: int | None, rng: np.random.Generator
 ) -> EncoderInput:
-    """Version 2 sampled evenly spaced rows, and kept principal components alone."""
+    """Version 2 sampled evenly spaced rows, had a serial Louvain, and added no axes of its own."""
     if table is None or (components is not None and not is_informative(table)):
-        return derived_input(Inputs(g, sample=_evenly_spaced), rng)
+        return derived_input(Inputs(g, sample=_evenly_spaced, serial_louvain=True), rng)
     sample = sample_table(table, rng)
     scaled_on = slice(None, None, len(sample) // 20_000 + 1)
     preparation = Preparation.unreduced(table, sample, scaled_on, keep_plain=components is None)

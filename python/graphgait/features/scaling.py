@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from graphgait._core import threads
 from graphgait._core.checks import Array, Matrix
 from graphgait.storage.records import Record
 
@@ -20,6 +21,43 @@ def _quantile(ordered: Array, filled: Array, share: float) -> Array:
     steps = np.ceil(min(share, 1 - share) * (filled - 1)).clip(0, (filled - 1) // 2).astype(int)
     places = steps if share <= 0.5 else filled - 1 - steps
     return np.nan_to_num(ordered[places.clip(min=0), np.arange(len(filled))])
+
+
+def _shapes(sample: Array) -> tuple[Array, ...]:
+    """Each column's softness, lower and upper limit, centre and spread, and whether it varies."""
+    ordered = np.sort(np.asfortranarray(sample), axis=0)
+    filled = np.count_nonzero(~np.isnan(ordered), axis=0)
+    low, middle, high = (_quantile(ordered, filled, share) for share in (0.05, 0.5, 0.95))
+    has_three_values = np.count_nonzero(np.diff(ordered, axis=0) > 0, axis=0) > 1
+    softness = np.zeros(len(filled))
+    is_skewed = (low >= 0) & (high - middle > SKEW_RATIO * (middle - low)) & has_three_values
+    for column in np.flatnonzero(is_skewed):
+        positive = ordered[ordered[:, column] > 0, column]
+        softness[column] = positive[len(positive) // 20]
+        ordered[:, column] = np.arcsinh(ordered[:, column] / softness[column])
+
+    # Values are clipped one range beyond the 5% and 95% quantiles, or further if those are equal.
+    low, high = np.zeros((2, len(filled)))
+    for share in (0.05, 0.01, 0.0):
+        is_open = low == high
+        low = np.where(is_open, _quantile(ordered, filled, share), low)
+        high = np.where(is_open, _quantile(ordered, filled, 1 - share), high)
+    width = high - low
+    varies = width > 1e-14 * np.abs(high)
+    unit = np.where(varies, width, 1)
+    with np.errstate(over="ignore"):
+        clipped = ((ordered - low) / unit).clip(-1, 2)
+    mean = np.nansum(clipped, axis=0) / filled.clip(min=1)
+    deviation = np.sqrt(np.nansum((clipped - mean) ** 2, axis=0) / filled.clip(min=1))
+    spread = unit * deviation.clip(min=0.1)  # a rare flag is not blown up
+    return softness, low - width, high + width, low + unit * mean, spread, varies
+
+
+def _places(columns: Array, x: Matrix) -> Array:
+    """For each entry of sparse rows, its column's place among the ascending `columns`."""
+    if x.shape[1] > x.nnz:
+        return columns.searchsorted(x.indices)
+    return columns.searchsorted(np.arange(x.shape[1]))[x.indices]
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,34 +78,13 @@ class Scaling(Record, tag="scaling"):
     @classmethod
     def fit(cls, sample: Array) -> Scaling:
         """From float64 rows, in which NaN is a blank."""
-        ordered = np.sort(np.asfortranarray(sample), axis=0)
-        filled = np.count_nonzero(~np.isnan(ordered), axis=0)
-        low, middle, high = (_quantile(ordered, filled, share) for share in (0.05, 0.5, 0.95))
-        has_three_values = np.count_nonzero(np.diff(ordered, axis=0) > 0, axis=0) > 1
-        softness = np.zeros(len(filled))
-        is_skewed = (low >= 0) & (high - middle > SKEW_RATIO * (middle - low)) & has_three_values
-        for column in np.flatnonzero(is_skewed):
-            positive = ordered[ordered[:, column] > 0, column]
-            softness[column] = positive[len(positive) // 20]
-            ordered[:, column] = np.arcsinh(ordered[:, column] / softness[column])
-
-        # The fence stands one range beyond the middle nine tenths, or more if those are equal.
-        low, high = np.zeros((2, len(filled)))
-        for share in (0.05, 0.01, 0.0):
-            is_open = low == high
-            low = np.where(is_open, _quantile(ordered, filled, share), low)
-            high = np.where(is_open, _quantile(ordered, filled, 1 - share), high)
-        width = high - low
-        varies = width > 1e-14 * np.abs(high)
-        unit = np.where(varies, width, 1)
-        with np.errstate(over="ignore"):
-            fenced = ((ordered - low) / unit).clip(-1, 2)
-        mean = np.nansum(fenced, axis=0) / filled.clip(min=1)
-        deviation = np.sqrt(np.nansum((fenced - mean) ** 2, axis=0) / filled.clip(min=1))
-        spread = unit * deviation.clip(min=0.1)  # a rare flag is not blown up
+        blocks = np.array_split(sample, sample.size // 2**18 + 1, axis=1)
+        softness, low, high, centre, spread, varies = map(
+            np.concatenate, zip(*threads.each(_shapes, blocks), strict=True)
+        )
         typical = np.exp(np.median(np.log(spread[varies]))) if varies.any() else 1.0
         wanted = (spread / typical).clip(1 / SPREAD_RATIO, SPREAD_RATIO)
-        return cls(softness, low - width, high + width, low + unit * mean, varies * wanted / spread)
+        return cls(softness, low, high, centre, varies * wanted / spread)
 
     def apply(self, values: Array, columns: slice) -> Array:
         """Some of the columns, changed in place. A blank stays NaN."""
@@ -87,10 +104,10 @@ def count_columns(sample: Matrix) -> tuple[Array, Array]:
     text does, the frequent words belong to them too.
     """
     rows, width = sample.shape
-    used, places, frequency = np.unique(sample.indices, return_inverse=True, return_counts=True)
+    used, frequency = np.unique(sample.indices, return_counts=True)
     can_be = frequency < rows
     if width <= 4096:  # more could not be taken one by one, whatever their signs
-        can_be[places[sample.data < 0]] = False
+        can_be[used.searchsorted(sample.indices[sample.data < 0])] = False
     chosen = can_be & (frequency < 0.25 * rows)
     if frequency[chosen].sum() > 3 * rows or width > 4096:
         chosen = can_be
@@ -118,10 +135,10 @@ class Counts(Record, tag="counts"):
         Beside other columns they weigh as much as the entries of an average row would.
         """
         rows = sample.shape[0]
-        columns, places, frequency = np.unique(
-            sample.indices, return_inverse=True, return_counts=True
+        columns, frequency = np.unique(sample.indices, return_counts=True)
+        typical = (
+            np.bincount(_places(columns, sample), np.abs(sample.data), len(columns)) / frequency
         )
-        typical = np.bincount(places, np.abs(sample.data), len(columns)) / frequency
         # Rarity says little while there are few rows to be rare in.
         idf = (1 + np.log(rows / frequency)) ** (rows / (rows + 500))
         usable = columns.searchsorted(allowed)
@@ -133,7 +150,7 @@ class Counts(Record, tag="counts"):
         """The weighted columns of sparse rows."""
         import scipy.sparse as sp
 
-        places = self.columns.searchsorted(x.indices).clip(max=len(self.columns) - 1)
+        places = _places(self.columns, x).clip(max=len(self.columns) - 1)
         values = np.where(self.columns[places] == x.indices, x.data * self.scale[places], 0)
         rows = np.repeat(np.arange(x.shape[0]), np.diff(x.indptr))
         values *= (

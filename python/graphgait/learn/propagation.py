@@ -43,13 +43,20 @@ class PropagatedLabels:
             {name: linalg.widened(own[nodes]) for name, own in self.means.items()}
         )
 
+    def take(self, nodes: Array) -> PropagatedLabels:
+        """With a row for each of these nodes alone."""
+        return PropagatedLabels({name: own[nodes] for name, own in self.means.items()})
+
 
 def _diffusion_hops(steps: Steps, labelled: Array) -> Array:
     """The weight of each length of walk. Walks are long where labels lie far apart, as on roads."""
-    marks = np.zeros((steps.graph.num_nodes, 1), np.float32)
-    marks[labelled] = 1
-    near = linalg.widened(steps.means(marks, 1, [1.0] * (SHORT_WALK // 2 + 1)))
-    is_frontier = (linalg.widened(steps.means(near, 1, (0, 1))) > 0) & (near == 0)
+    is_reached = np.zeros((steps.graph.num_nodes, 1), bool)
+    is_reached[labelled] = True
+    for _ in range(SHORT_WALK // 2 + 1):
+        if 1 - is_reached.mean() <= FRONTIER_SHARE:
+            return 0.8 ** np.arange(SHORT_WALK)
+        is_frontier = (steps.means(is_reached.astype(np.float32), 1, (0, 1)) > 0) & ~is_reached
+        is_reached |= is_frontier
     if is_frontier.mean() > FRONTIER_SHARE:
         return 0.9 ** np.arange(LONG_WALK)
     return 0.8 ** np.arange(SHORT_WALK)

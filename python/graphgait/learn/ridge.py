@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import special
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg import cho_solve
 
 from graphgait._core import checks, linalg, threads
 from graphgait._core.checks import Array
@@ -102,6 +102,11 @@ def _moments(joined: JoinedParts, centre: Array, nodes: Array, targets: Array) -
     return total
 
 
+def _solved(gram: Array, cross: Array) -> Array:
+    """For a positive definite `gram`. Unlike SciPy's factoring, NumPy's lets other threads run."""
+    return cho_solve((np.linalg.cholesky(gram).T, False), cross, check_finite=False)
+
+
 def _penalty(all_rows: _Moments, span: slice, x: Array, y: Array) -> float:
     """The posterior mean of the penalty, by how well its leave-one-out scores, which have a closed
     form, correlate with these rows' targets. Their size changes no decision, so it does not count.
@@ -109,9 +114,9 @@ def _penalty(all_rows: _Moments, span: slice, x: Array, y: Array) -> float:
     Taking the best penalty would, with few labels, take the luckiest.
     """
     mean, gram, cross = all_rows.centred(span)
-    sizes, axes = np.linalg.eigh(gram.astype(np.float32))
-    sizes, count = sizes.clip(min=0), all_rows.count
-    rows, along = (x[:, span] - mean.astype(np.float32)) @ axes, axes.T @ cross.astype(np.float32)
+    sizes, axes = linalg.eigenpairs(gram, len(gram), single=True)
+    rows = linalg.times(x[:, span] - mean.astype(np.float32), axes)
+    along, count = axes.T @ cross.astype(np.float32), all_rows.count
     squares, targets = np.square(rows), y - all_rows.y / count
 
     def correlation(penalty: float) -> float:
@@ -123,7 +128,7 @@ def _penalty(all_rows: _Moments, span: slice, x: Array, y: Array) -> float:
         return float(np.vdot(left_out, targets) / (lengths + 1e-30))
 
     penalties = (PENALTIES * sizes.sum() / count).clip(min=1e-5 * sizes.max() + 1e-9)
-    correlations = np.array(list(map(correlation, penalties))).clip(0, 0.999)
+    correlations = np.array(threads.each(correlation, penalties)).clip(0, 0.999)
     log_likelihood = -len(y) * max(y.shape[1] - 1, 1) / 4 * np.log1p(-np.square(correlations))
     return PENALTY_FACTOR * float(np.exp(special.softmax(log_likelihood) @ np.log(penalties)))
 
@@ -146,14 +151,12 @@ def fit_ridges(
     for more in by_fold[1:]:
         all_rows = all_rows.plus(more)
     spans = {ALL_PARTS: slice(0, joined.width), **joined.spans}
-    penalties = threads.each(
-        lambda span: _penalty(all_rows, span, sample, targets[:SAMPLE_ROWS]), spans.values()
-    )
+    penalties = [_penalty(all_rows, span, sample, targets[:SAMPLE_ROWS]) for span in spans.values()]
 
     def ridge(rows: _Moments, span: slice, penalty: float) -> Ridge:
         mean, gram, cross = rows.centred(span)
         gram[np.diag_indices_from(gram)] += penalty
-        weights = cho_solve(cho_factor(gram, overwrite_a=True, check_finite=False), cross)
+        weights = _solved(gram, cross)
         bias = -(mean + centre[span]) @ weights
         return Ridge(span.start, weights.astype(np.float32), bias.astype(np.float32))
 
@@ -179,6 +182,6 @@ def self_trained(
     rows -= mean
     gram = linalg.inner(rows, rows)
     gram[np.diag_indices_from(gram)] += 15 * np.trace(gram) / len(rows) + 1e-9
-    weights = np.linalg.solve(gram, linalg.inner(rows, pseudo_labels - pseudo_labels.mean(axis=0)))
+    weights = _solved(gram, linalg.inner(rows, pseudo_labels - pseudo_labels.mean(axis=0)))
     each = (checks.clean(own, np.float32) for own in np.hsplit(weights, len(teachers)))
     return [Ridge(0, own, -mean @ own) for own in each]

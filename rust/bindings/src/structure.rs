@@ -1,6 +1,6 @@
 //! What the default embedding measures of a graph.
 
-use graphgait_core::structure::{self, Signal, Step};
+use graphgait_core::structure::{self, Louvain, Signal, Step};
 use pyo3::prelude::*;
 
 use crate::arrays::{In, In2, Out, Out2, dense, matrix, slice, vector};
@@ -52,16 +52,19 @@ pub fn smooth<'py>(
 pub fn partition<'py>(
     py: Python<'py>,
     graph: &Csr,
-    values: Option<In<f32>>,
-    degrees: In<f32>,
+    weights: (Option<In<f32>>, In<f32>),
     most: u32,
     seed: u64,
+    start: Option<In<i32>>,
+    is_serial: bool,
     threads: Option<usize>,
 ) -> PyResult<Out<'py, i32>> {
-    let weights = (values.as_ref().map(slice).transpose()?, slice(&degrees)?);
+    let weights = (weights.0.as_ref().map(slice).transpose()?, slice(&weights.1)?);
+    let start = start.as_ref().map(slice).transpose()?;
+    let settings = Louvain { most, seed, start, is_serial };
     Ok(vector(
         py,
-        call(py, threads, |exec| structure::partition(&graph.0, weights, most, seed, exec))?,
+        call(py, threads, |exec| structure::partition(&graph.0, weights, settings, exec))?,
     ))
 }
 

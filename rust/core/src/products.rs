@@ -4,6 +4,7 @@
 use crate::error::require;
 use crate::exec::{pieces, ranges};
 use crate::graph::balanced_rows;
+use crate::lanes::{LANES, Lanes, with_lanes};
 use crate::memory::zeroed;
 use crate::simd::{prefetch_all, vectorized};
 use crate::{Exec, Result};
@@ -76,6 +77,35 @@ fn all_below(indices: &[u32], bound: usize) -> bool {
     indices.is_empty() || (largest as usize) < bound
 }
 
+/// Columns whose sums fit in the registers.
+const PANEL: usize = 4 * LANES;
+
+/// Adds row `i` of `a @ x` to `out`.
+#[inline(always)]
+fn row_times_dense<V: Lanes>(a: Sparse<f32>, i: usize, x: Dense<f32>, out: &mut [f32]) {
+    let rows = (a.indptr[i]..a.indptr[i + 1]).map(|entry| {
+        if let Some(&later) = a.indices.get(entry + AHEAD) {
+            prefetch_all(x.row(later as usize));
+        }
+        (a.values[entry], x.row(a.indices[entry] as usize))
+    });
+    if x.columns == PANEL {
+        let mut sums = [V::splat(0.0); PANEL / LANES];
+        for (factor, row) in rows {
+            for (sum, &values) in sums.iter_mut().zip(row[..PANEL].as_chunks().0) {
+                *sum = sum.add(V::splat(factor).mul(V::new(values)));
+            }
+        }
+        for (out, sum) in out.as_chunks_mut().0.iter_mut().zip(sums) {
+            *out = sum.to_array();
+        }
+    } else {
+        for (factor, row) in rows {
+            out.iter_mut().zip(row).for_each(|(sum, value)| *sum += factor * value);
+        }
+    }
+}
+
 /// `a @ x`.
 pub fn sparse_times_dense(a: Sparse<f32>, x: Dense<f32>, exec: &Exec) -> Result<Vec<f32>> {
     a.check()?;
@@ -87,22 +117,11 @@ pub fn sparse_times_dense(a: Sparse<f32>, x: Dense<f32>, exec: &Exec) -> Result<
     let items = balanced_rows(a.indptr, ITEM / x.columns);
     let parts = pieces(&mut out, items.iter().map(|rows| rows.len() * x.columns));
     exec.for_each(parts.into_iter().zip(items), |(out, rows)| {
-        vectorized(
-            #[inline(always)]
-            || {
-                for (i, out) in rows.zip(out.chunks_exact_mut(x.columns)) {
-                    for entry in a.indptr[i]..a.indptr[i + 1] {
-                        if let Some(&later) = a.indices.get(entry + AHEAD) {
-                            prefetch_all(x.row(later as usize));
-                        }
-                        let factor = a.values[entry];
-                        for (sum, value) in out.iter_mut().zip(x.row(a.indices[entry] as usize)) {
-                            *sum += factor * value;
-                        }
-                    }
-                }
-            },
-        );
+        with_lanes!(V => {
+            for (i, out) in rows.zip(out.chunks_exact_mut(x.columns)) {
+                row_times_dense::<V>(a, i, x, out);
+            }
+        });
         Ok(())
     })?;
     Ok(out)

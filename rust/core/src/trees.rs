@@ -3,13 +3,21 @@
 //! A tree is complete and stored level by level. A row goes right where its bin is above the node's
 //! cut, so a cut of 255 splits nothing. The caller's objective gives the derivatives.
 
+use std::array::from_fn;
+
 use crate::error::require;
+use crate::lanes::{LANES, Lanes, with_lanes};
 use crate::memory::zeroed;
 use crate::products::Dense;
+use crate::simd::not_this_loop;
 use crate::{Exec, Result};
 
 /// More than any bin.
 const BINS: usize = 128;
+/// Histograms that are filled at once. So few stay in the first-level cache.
+const TOGETHER: usize = 3;
+/// Rows that are worked on at once.
+const BLOCK: usize = 256;
 /// The fewest rows on each side of a split.
 const FEWEST: f32 = 8.0;
 /// The L2 penalty of a leaf's values.
@@ -37,33 +45,101 @@ fn merit<const WIDTH: usize>(sums: &Sums<WIDTH>) -> f32 {
     sums[2..].iter().map(|gradient| gradient * gradient).sum::<f32>() / (sums[1] + PENALTY)
 }
 
+/// One column's sums, by bin.
+#[derive(Clone, Copy)]
+#[repr(align(64))]
+struct Histogram<const WIDTH: usize>([Sums<WIDTH>; BINS]);
+
+/// For each of [`LANES`] sums, the squared length of its gradient. `vectors` holds them in order.
+#[inline(always)]
+fn squared_gradients<V: Lanes, const WIDTH: usize>(mut vectors: [V; WIDTH]) -> V {
+    let is_gradient = V::new(from_fn(|lane| if lane % WIDTH < 2 { 0.0 } else { 1.0 }));
+    for vector in &mut vectors {
+        *vector = vector.mul(*vector).mul(is_gradient);
+    }
+    for halvings in 1..=WIDTH.ilog2() {
+        for i in 0..WIDTH >> halvings {
+            vectors[i] = vectors[2 * i].add_pairs(vectors[2 * i + 1]);
+        }
+    }
+    vectors[0]
+}
+
+impl<const WIDTH: usize> Histogram<WIDTH> {
+    /// For each cut, the merits of its two sides together; 0 if a side has too few rows.
+    #[inline(always)]
+    fn merits<V: Lanes>(&self, all: &Sums<WIDTH>) -> [f32; BINS] {
+        let (mut merits, mut left) = ([0.0; BINS], [0.0; WIDTH]);
+        let whole = V::new(from_fn(|lane| all[lane % WIDTH]));
+        let groups = self.0.as_chunks::<LANES>().0;
+        for (merits, bins) in merits.as_chunks_mut::<LANES>().0.iter_mut().zip(groups) {
+            let (mut lefts, mut sizes, mut curvatures) = (*bins, [0.0; LANES], [0.0; LANES]);
+            for lane in 0..LANES {
+                not_this_loop();
+                add(&mut left, &bins[lane]);
+                (lefts[lane], sizes[lane], curvatures[lane]) = (left, left[0], left[1]);
+            }
+            let (mut below, mut above) = ([whole; WIDTH], [whole; WIDTH]);
+            for i in 0..WIDTH {
+                below[i] = V::new(lefts.as_flattened().as_chunks().0[i]);
+                above[i] = whole.sub(below[i]);
+            }
+            let (curvatures, penalty) = (V::new(curvatures), V::splat(PENALTY));
+            let below = squared_gradients(below).div(curvatures.add(penalty));
+            let above = squared_gradients(above).div(V::splat(all[1]).sub(curvatures).add(penalty));
+            let both = below.add(above).to_array();
+            for lane in 0..LANES {
+                let is_allowed = (sizes[lane] >= FEWEST) & (all[0] - sizes[lane] >= FEWEST);
+                merits[lane] = if is_allowed { both[lane] } else { 0.0 };
+            }
+        }
+        merits
+    }
+}
+
 struct Grower<'a, const WIDTH: usize> {
     bins: Dense<'a, u8>,
     columns: &'a [u32],
-    histograms: Vec<[Sums<WIDTH>; BINS]>,
     outputs: usize,
     tree: Tree,
 }
 
 impl<const WIDTH: usize> Grower<'_, WIDTH> {
     /// The best column and cut for these rows, if any gains.
-    fn best_split(&mut self, rows: &[(u32, Sums<WIDTH>)], all: &Sums<WIDTH>) -> Option<(u32, u8)> {
-        self.histograms.fill([[0.0; WIDTH]; BINS]);
-        for (row, own) in rows {
-            let bins = self.bins.row(*row as usize);
-            for (histogram, &column) in self.histograms.iter_mut().zip(self.columns) {
-                add(&mut histogram[usize::from(bins[column as usize]) % BINS], own);
-            }
-        }
+    #[inline(always)]
+    fn best_split<V: Lanes>(
+        &self,
+        rows: &[(u32, Sums<WIDTH>)],
+        all: &Sums<WIDTH>,
+    ) -> Option<(u32, u8)> {
         let (mut best, mut most) = (None, merit(all));
-        for (histogram, &column) in self.histograms.iter().zip(self.columns) {
-            let mut left = [0.0; WIDTH];
-            for (cut, sums) in (0..).zip(histogram).filter(|(_, sums)| sums[0] > 0.0) {
-                add(&mut left, sums);
-                let right: Sums<WIDTH> = std::array::from_fn(|i| all[i] - left[i]);
-                let both = merit(&left) + merit(&right);
-                if both > most && left[0].min(right[0]) >= FEWEST {
-                    (best, most) = (Some((column, cut)), both);
+        let mut histograms = [Histogram([[0.0; WIDTH]; BINS]); TOGETHER];
+        for columns in self.columns.chunks(TOGETHER) {
+            let padded: [_; TOGETHER] = from_fn(|i| columns[i % columns.len()] as usize);
+            // Some processors start no read until the addresses of all earlier writes are known.
+            for rows in rows.chunks(BLOCK) {
+                let mut bins = [0_u32; BLOCK];
+                for (packed, (row, _)) in bins.iter_mut().zip(rows) {
+                    not_this_loop();
+                    let row = self.bins.row(*row as usize);
+                    *packed = padded.iter().rfold(0, |all, &c| all << 8 | u32::from(row[c]));
+                }
+                for (packed, &(_, own)) in bins.iter().zip(rows) {
+                    not_this_loop();
+                    for (i, histogram) in histograms.iter_mut().enumerate() {
+                        add(&mut histogram.0[(packed >> (8 * i)) as usize % BINS], &own);
+                    }
+                }
+            }
+            for (histogram, &column) in histograms.iter_mut().zip(columns) {
+                let merits = histogram.merits::<V>(all);
+                histogram.0.fill([0.0; WIDTH]);
+                // Floats above zero are in the order of their bits.
+                let top = merits.iter().fold(0, |top, own| top.max(own.to_bits().cast_signed()));
+                let top = f32::from_bits(top.cast_unsigned());
+                if top > most {
+                    let cut = (0..).zip(merits).find(|&(_, own)| own == top);
+                    (best, most) = (cut.map(|(cut, _)| (column, cut)), top);
                 }
             }
         }
@@ -80,8 +156,8 @@ impl<const WIDTH: usize> Grower<'_, WIDTH> {
                 .zip(&all[2..])
                 .for_each(|(v, g)| *v = -g / (all[1] + PENALTY));
         }
-        let split =
-            (may_split && all[0] >= 2.0 * FEWEST).then(|| self.best_split(rows, &all)).flatten();
+        let may_split = may_split && all[0] >= 2.0 * FEWEST;
+        let split = may_split.then(|| with_lanes!(V => self.best_split::<V>(rows, &all))).flatten();
         let (column, cut) = split.unwrap_or((0, u8::MAX));
         (self.tree.columns[node], self.tree.cuts[node]) = (column, cut);
         let mut count = 0;
@@ -105,7 +181,6 @@ fn grow_as<const WIDTH: usize>(
     let (outputs, inner) = (derivatives.columns - 1, (1 << depth) - 1);
     let leaves = vec![0.0; (inner + 1) * outputs];
     let tree = Tree { columns: vec![0; inner], cuts: vec![0; inner], leaves };
-    let histograms = vec![[[0.0; WIDTH]; BINS]; columns.len()];
     let sums_of = |(place, &row): (usize, &u32)| {
         let mut sums = [0.0; WIDTH];
         sums[0] = 1.0;
@@ -113,7 +188,7 @@ fn grow_as<const WIDTH: usize>(
         (row, sums)
     };
     let mut rows: Vec<_> = rows.iter().enumerate().map(sums_of).collect();
-    let mut grower = Grower { bins, columns, histograms, outputs, tree };
+    let mut grower = Grower { bins, columns, outputs, tree };
     grower.grow(0, &mut rows, true);
     grower.tree
 }
@@ -143,7 +218,6 @@ pub fn sum(
     leaves: Dense<f32>,
     exec: &Exec,
 ) -> Result<Vec<f32>> {
-    const BLOCK: usize = 256;
     let (inner, outputs) = (cuts.columns, leaves.columns);
     require!(
         (inner + 1).is_power_of_two()

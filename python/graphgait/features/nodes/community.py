@@ -9,7 +9,9 @@ from graphgait._core import linalg
 from graphgait._core.checks import Array
 from graphgait.features.nodes.base import Inputs, Part
 
-HOPS = (0.025, *[0.1] * 13)
+#: The mean over walks of up to 13 steps, `(0.025, *[0.1] * 13)`, with its Chebyshev series cut
+#: after degree 8. At no eigenvalue of Â do the two differ by more than 0.005.
+HOPS = (0.0257, 0.0739, 0.0645, 0.4219, 0.3715, -0.9152, -0.6, 1.1156, 0.7625)
 
 
 @dataclass(frozen=True, eq=False)

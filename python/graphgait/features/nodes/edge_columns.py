@@ -209,7 +209,7 @@ class EdgeColumns(Part, tag="part.edges"):
         names: list[str] = []
         knots, scores, columns = [], [], []
         for name, values in part._summaries(g):
-            sample = np.sort(inputs.sample(values))
+            sample = np.sort(inputs.sample(values[:, None])[:, 0])
             sample = sample[~np.isnan(sample)]
             if not names or (len(sample) and sample[0] < sample[-1]):
                 own = sample[(KNOTS * len(sample)).astype(int)]

@@ -57,8 +57,10 @@ class Mix(Record, tag="mix"):
         `width`."""
         mix, blocks = cls.side_by_side(inputs, plan, rng)
         if mix.width > width:
-            sample = linalg.side_by_side(list(map(inputs.sample, blocks)), mix.weights, slice(None))
-            mean, _, axes = linalg.principal_axes(sample, width, rng)
+            sample = list(map(inputs.sample, blocks))
+            for rows, weight in zip(sample, mix.weights, strict=True):
+                rows *= np.float32(weight)
+            mean, _, axes = linalg.principal_axes(sample, width, rng, single=mix.width > 256)
             mix = replace(mix, width=axes.shape[1], projection=Projection(mean, axes))
         if pad:
             mix = replace(mix, width=width)

@@ -10,7 +10,6 @@ from graphgait._core import ids as node_ids
 from graphgait._core import linalg
 from graphgait._core.checks import Array
 from graphgait.features.nodes.base import Inputs, Part
-from graphgait.graph.adjacency import Steps
 
 #: Walks of up to 11 steps. The first two count less, as they mostly tell single edges.
 HOPS = (0.0, 0.1, 0.4, *[1.0] * 9)
@@ -19,12 +18,10 @@ LOCAL_HOPS = (0.0, 0.0, 0.0, *[1 / 6] * 6)
 LOCAL_WEIGHT = 0.1
 
 
-def _regions(steps: Steps, count: int, rng: np.random.Generator) -> Array:
+def _regions(inputs: Inputs, count: int, rng: np.random.Generator) -> Array:
     """Each node's region: one of the `count` largest communities of bounded size, or -1."""
-    n = steps.graph.num_nodes
-    most = 1 if n <= count else -(-3 * n // (2 * count))
-    communities = steps.communities(most, rng)
-    sizes, volumes = np.bincount(communities), np.bincount(communities, steps.degrees)
+    communities = inputs.communities(count, rng)
+    sizes, volumes = np.bincount(communities), np.bincount(communities, inputs.steps.degrees)
     largest = np.lexsort((-volumes, -sizes))[:count]
     regions = np.full(len(sizes), -1, np.int32)
     regions[largest] = np.arange(len(largest))
@@ -81,9 +78,7 @@ class Position(Part, tag="part.position"):
 
     @classmethod
     def fit(cls, inputs: Inputs, width: int, rng: np.random.Generator) -> tuple[Self, Array]:
-        steps, n = inputs.steps, inputs.graph.num_nodes
-        affordable = int(np.clip(2**27 // n // 32 * 32, 256, inputs.regions))
-        regions = _regions(steps, max(affordable, width), rng)
+        steps, regions = inputs.steps, _regions(inputs, inputs.region_count(width), rng)
         volumes = np.bincount(regions + 1, steps.degrees)[1:]
         odds = steps.degrees.sum(dtype=np.float64) / np.where(volumes > 1e-20, volumes, np.inf)
         reach = steps.log_marks(regions, odds, HOPS)

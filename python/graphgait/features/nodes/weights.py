@@ -4,7 +4,6 @@ Three measurements, which see no labels, move the weights smoothly. No part is e
 since no probe could recover what it held.
 """
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,6 @@ from graphgait.features.nodes.relations import Relations
 from graphgait.features.nodes.role import Role
 from graphgait.features.preparation import Preparation, is_informative
 from graphgait.graph import Graph
-from graphgait.graph.adjacency import Steps
 from graphgait.walks import WalkPlan
 
 #: The principal components in which agreement is measured. Later ones are mostly noise.
@@ -32,6 +30,8 @@ LEADING = 16
 MAX_DIM = 512
 #: Without features, more columns than this add mostly noise.
 FEATURELESS_DIM = 256
+#: Beside features, positions have at most this many columns, and tell apart this many regions.
+POSITION_DIM, REGIONS = 128, 512
 
 
 class Measures(NamedTuple):
@@ -55,22 +55,26 @@ def _correlation(a: Array, b: Array) -> float:
     return float(np.vdot(a, b) / (np.sqrt(np.vdot(a, a) * np.vdot(b, b)) or 1))
 
 
-def _modularity(steps: Steps, rng: np.random.Generator) -> float:
-    """The modularity of Louvain's communities, from a sample of arcs."""
+def _modularity(inputs: Inputs, width: int, rng: np.random.Generator) -> float:
+    """The modularity of Louvain's communities, from a sample of arcs. They are merged from the
+    regions that positions of this width need anyway."""
+    steps = inputs.steps
     g, total = steps.graph, steps.degrees.sum(dtype=np.float64)
     if not total:
         return 0.0
-    communities = steps.communities(g.num_nodes, rng)
+    regions = inputs.communities(inputs.region_count(width), rng)
+    communities = steps.communities(g.num_nodes, rng, start=regions)
     arcs = rng.integers(len(g.indices), size=SAMPLE_ROWS)
     stays = communities[g.indptr.searchsorted(arcs, "right") - 1] == communities[g.indices[arcs]]
     inside = np.average(stays, weights=None if steps.values is None else steps.values[arcs] + 1e-30)
     return float(inside - np.square(np.bincount(communities, steps.degrees) / total).sum())
 
 
-def _structure(steps: Steps, rng: np.random.Generator) -> float:
+def _structure(inputs: Inputs, rng: np.random.Generator) -> float:
     """A random graph of mean degree d has communities too, of modularity about 1/√d."""
+    steps = inputs.steps
     by_chance = np.sqrt(np.count_nonzero(steps.degrees) / max(len(steps.graph.indices), 1))
-    return _modularity(steps, rng) - float(by_chance)
+    return _modularity(inputs, POSITION_DIM, rng) - float(by_chance)
 
 
 def edge_correlations(inputs: Inputs, rng: np.random.Generator) -> tuple[float, float, float]:
@@ -90,7 +94,7 @@ def edge_correlations(inputs: Inputs, rng: np.random.Generator) -> tuple[float, 
 
 def measure(inputs: Inputs, rng: np.random.Generator) -> Measures:
     """The measures of a graph with features."""
-    return Measures(*edge_correlations(inputs, rng), _structure(inputs.steps, rng))
+    return Measures(*edge_correlations(inputs, rng), _structure(inputs, rng))
 
 
 def rising(value: float, halfway: float, power: int = 2) -> float:
@@ -134,23 +138,24 @@ def with_features(found: Measures, num_nodes: int, columns: int) -> Plan:
         Neighbourhood: 256 // halved,
         Community: 128,
         AdjacencyRows: 64 // halved,
-        Position: 128 // halved,
+        Position: POSITION_DIM // halved,
         Role: 0,
     }
     alike = rising(found.homophily - num_nodes**-0.5, 0.27, power=4)  # less its standard error
     return {k: (_between(elsewhere[k], where_alike[k], alike), widths[k]) for k in widths}
 
 
-def without_features(steps: Steps, dim: int, rng: np.random.Generator) -> Plan:
+def without_features(inputs: Inputs, dim: int, rng: np.random.Generator) -> Plan:
     """The plan for embeddings of this width.
 
     In a large graph, strong roles would put a node nearer some distant node than its own group. In
     a small one they count more, and most where it has no communities: positions are then noise,
     which its few labels cannot outvote, and below a few hundred nodes they count less.
     """
-    smallness = max(1 - steps.graph.num_nodes / 20_000, 0)
-    unstructured = 1 - rising(_modularity(steps, rng), 0.25, power=4) if smallness else 0
-    links = 1 - unstructured * (1 - rising(steps.graph.num_nodes, 300))
+    n = inputs.graph.num_nodes
+    smallness = max(1 - n / 20_000, 0)
+    unstructured = 1 - rising(_modularity(inputs, dim, rng), 0.25, power=4) if smallness else 0
+    links = 1 - unstructured * (1 - rising(n, 300))
     return {
         Position: (links, dim),
         AdjacencyRows: (0.35 * links, int(np.clip(dim // 4, 1, 64))),
@@ -180,9 +185,8 @@ def prepared_inputs(
     """The inputs of a fit, with at most `width` columns of features, and how those were made.
 
     A model that goes on to learn from labels can be `quick`: it needs the features' main subspace
-    but not its exact axes, and beside the neighbours' labels and features, coarser positions. If it
-    passes its labels, a column that decides them is kept, beyond `width` if need be. With
-    `totals`, counts have their rows' totals in one more column.
+    but not its exact axes. If it passes its labels, a column that decides them is kept, beyond
+    `width` if need be. With `totals`, counts have their rows' totals in one more column.
     """
     if table is None or not is_informative(table):
         return Inputs(g), None
@@ -192,8 +196,8 @@ def prepared_inputs(
     if totals and preparation.counts is not None:
         preparation = preparation.with_total(table)
     variances = preparation.variances if preparation.is_mostly_counts else None
-    inputs = Inputs(g, preparation.transform(table), count_variances=variances)
-    return replace(inputs, regions=512) if quick else inputs, preparation
+    x = preparation.transform(table)
+    return Inputs(g, x, count_variances=variances, regions=REGIONS), preparation
 
 
 def planned(
@@ -209,7 +213,7 @@ def planned(
     inputs, preparation = prepared_inputs(g, table, width, rng, is_supervised, y, not is_supervised)
     more = of_the_edge_table(g, is_supervised)
     if preparation is None:
-        return inputs, None, without_features(inputs.steps, dim or FEATURELESS_DIM, rng) | more, {}
+        return inputs, None, without_features(inputs, dim or FEATURELESS_DIM, rng) | more, {}
     found = measure(inputs, rng)
     return (
         inputs,

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from graphgait._core.checks import Array
+from graphgait._core import linalg, threads
+from graphgait._core.checks import Array, Matrix
 from graphgait._core.sampling import sampled_rows
 from graphgait.data.table import Table
 from graphgait.data.targets import Targets
@@ -23,16 +24,25 @@ OWN, MEANS = "columns", "column_means"
 MOST_COLUMNS = 32
 #: They are chosen on at most this many labelled nodes.
 SAMPLE_ROWS = 4000
+#: A column is judged by the mean target between each two of these.
+QUANTILES = np.array([0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])
 
 
-def _explained(column: Array, targets: Array) -> float:
-    """The sum of squares of centred targets that the column's ranges explain, beyond chance."""
-    ranges = np.unique(np.quantile(column, [0.02, 0.1, 0.3, 0.5, 0.7, 0.9, 0.98])).searchsorted(
-        column
-    )
-    sums, sizes = np.eye(8, dtype=np.float32)[:, ranges] @ targets, np.bincount(ranges, minlength=8)
-    by_chance = (np.count_nonzero(sizes) - 1) * np.square(targets).sum(axis=1).mean()
-    return float(np.square(sums).sum(axis=1) @ (1 / sizes.clip(min=1)) - by_chance)
+def _explained(columns: Matrix, targets: Array) -> Array:
+    """For each column, the sum of squares of centred targets that its ranges explain, beyond
+    chance."""
+    values = columns.T.toarray()
+    places = ((values.shape[1] - 1) * QUANTILES).astype(int)
+    ranges = np.zeros(values.shape, np.int8)
+    for limits in np.sort(values)[:, places].T:
+        ranges += values > limits[:, None]
+    explained, filled = np.zeros((2, len(values)))
+    for own in range(len(QUANTILES) + 1):
+        members = (ranges == own).astype(np.float32)
+        sizes = members.sum(axis=1)
+        explained += np.square(members @ targets).sum(axis=1) / sizes.clip(min=1)
+        filled += sizes > 0
+    return explained - (filled - 1) * np.square(targets).sum(axis=1).mean()
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,9 +65,8 @@ class SingleColumns(Record, tag="single_columns"):
                 y.matrix[few],
             )
             targets = (targets - targets.mean(axis=0)).astype(np.float32)
-            merits = np.array(
-                [_explained(rows[:, [c]].toarray()[:, 0], targets) for c in range(len(chosen))]
-            )
+            blocks = linalg.row_blocks(len(chosen), len(targets), 1 << 18)
+            merits = np.concatenate(threads.each(lambda c: _explained(rows[:, c], targets), blocks))
             chosen = np.sort(chosen[np.argsort(-merits, kind="stable")[:MOST_COLUMNS]])
         return cls(chosen, directed) if len(chosen) else None
 

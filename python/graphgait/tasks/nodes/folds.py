@@ -35,7 +35,7 @@ def affordable(g: Graph, y: Targets) -> int:
 
 
 def hidden_in_turn(g: Graph, y: Targets) -> list[Array]:
-    """The rows of as many folds as the stackers need. The others are never hidden."""
+    """The rows of as many folds as the stackers need. `the_rest` has the others."""
     rows, classes = np.flatnonzero(~is_only_example(y.matrix)), len(y.classes)
     if not len(rows):
         return []
@@ -47,6 +47,14 @@ def hidden_in_turn(g: Graph, y: Targets) -> list[Array]:
     wanted = min(MOST_ROWS, max(MOST_CELLS // classes, 100), max(most, FEWEST_ROWS))
     by_fold = [rows[folds == fold][:wanted] for fold in range(count)]
     return by_fold[: -(-wanted // len(by_fold[0]))]
+
+
+def the_rest(g: Graph, y: Targets, rows: Array) -> list[Array]:
+    """Groups of the `rows` that the stackers do without, but which need held-out answers too. Each
+    has a tenth of all labels, or where that is costly there are as few as two."""
+    tenths = -(-FOLDS * len(rows) // len(y.nodes))
+    count = min(tenths, max(affordable(g, y), 2))
+    return [rows[first::count] for first in range(count)]
 
 
 def fit_fold_models(

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphgait._core import progress, threads
+from graphgait._core import progress
 from graphgait._core.checks import Array
 from graphgait.features.named import Names
 from graphgait.features.nodes import Inputs, Mix
@@ -88,7 +88,8 @@ class InputMaker:
         }
 
     def __call__(self, model: FoldModel, labels: PropagatedLabels, nodes: Array) -> NodeInputs:
-        rows, propagated = self.joined.named(nodes), labels.named(nodes)
+        """`labels` has a row for each of the nodes."""
+        rows, propagated = self.joined.named(nodes), labels.named(slice(None))
         prior = self.propagation.class_prior
 
         def with_context(name: str, given: StackerInput) -> StackerInput:
@@ -103,17 +104,15 @@ class InputMaker:
         diffused = propagated.column(DIFFUSED).copy()
         return NodeInputs(stackers, diffused, situations(diffused, self.is_isolated[nodes]))
 
-    def each(
+    def propagated(
         self, models: list[FoldModel], nodes: list[Array]
-    ) -> tuple[list[NodeInputs], PropagatedLabels]:
-        """The inputs of each model's nodes, and the propagated labels of the last model."""
+    ) -> tuple[list[PropagatedLabels], PropagatedLabels]:
+        """Each model's propagated labels at its nodes, and the last one's at all nodes."""
         together, found = max(PROPAGATED_COLUMNS // len(self.propagation.class_prior), 1), []
         for first in progress.bar("folds", range(0, len(models), together), leave=False):
             some = slice(first, first + together)
             seed_sets = [model.seeds for model in models[some]]
             labels: list[PropagatedLabels] = []  # frees the last ones first
             labels += self.propagation.propagate(self.inputs, self.joined, seed_sets)
-            found += threads.each(
-                lambda own: self(*own), zip(models[some], labels, nodes[some], strict=True)
-            )
+            found += map(PropagatedLabels.take, labels, nodes[some], strict=True)
         return found, labels[-1]

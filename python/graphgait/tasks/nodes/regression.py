@@ -123,20 +123,20 @@ def fit(inputs: Inputs, joined: JoinedParts, y: Targets, rng: np.random.Generato
     """The targets must be in random order."""
     n, is_isolated = joined.num_nodes, isolated(inputs.steps.graph)
     by_fold = folds.hidden_in_turn(inputs.graph, y._replace(matrix=np.ones_like(y.matrix)))
-    models = folds.fit_fold_models(joined, y, by_fold, rng)
+    rows = np.concatenate(by_fold)
+    rest = folds.the_rest(inputs.graph, y, np.delete(np.arange(len(y.nodes)), rows))
+    models = folds.fit_fold_models(joined, y, by_fold + rest, rng)
     propagation = NumberPropagation(inputs.graph.directed, 0.1 * len(y.nodes) / n)
     propagated = propagation.propagate(inputs, joined, [model.seeds for model in models])
     sample, context = rng.choice(n, min(n, SAMPLE), replace=False), context_of(joined, joined.spans)
     columns = tree_columns_of(joined, joined.spans) + _more_for_trees(joined, context)
     pieces = []
-    for model, own, nodes in zip(
-        models, propagated, [*(y.nodes[r] for r in by_fold), sample], strict=True
-    ):
+    for i, nodes in [*enumerate(y.nodes[own] for own in by_fold), (-1, sample)]:
         named = joined.named(nodes)
-        scores = propagation.scores(model, named.values, own.named(nodes), is_isolated[nodes])
+        labels = propagated[i].named(nodes)
+        scores = propagation.scores(models[i], named.values, labels, is_isolated[nodes])
         pieces.append(StackerInput(scores, named.select(context + columns)))
 
-    rows = np.concatenate(by_fold)
     given = StackerInput.gathered(pieces[:-1], np.argsort(rows))
     rows = np.sort(rows)
     ensemble, of_rows = fit_ensemble(
@@ -151,8 +151,10 @@ def fit(inputs: Inputs, joined: JoinedParts, y: Targets, rng: np.random.Generato
         tree_columns=columns,
     )
     head, unseen = RegressorHead(models[-1], propagation, ensemble), np.empty_like(y.matrix)
-    rest = np.delete(np.arange(len(y.nodes)), rows)
-    unseen[rows], unseen[rest] = of_rows, held_out.of_the_rest(head, inputs, joined, y, rest, rng)
+    unseen[rows] = of_rows
+    for i, own in enumerate(rest, len(by_fold)):
+        hidden = held_out.Hidden(own, y.nodes[own], models[i], propagated[i].take(y.nodes[own]))
+        unseen[own] = hidden.answers(head, joined, is_isolated)
     whole = propagated[-1]
     reliance = report.reliance(
         head, joined.named(sample), whole.named(sample), is_isolated[sample], joined.all_spans

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from graphgait._core import threads
 from graphgait._core.checks import Array
 from graphgait.data.targets import Targets
 from graphgait.features.nodes import Inputs, Mix
@@ -26,6 +27,7 @@ from graphgait.tasks.nodes.calibration import (
     ModelComparison,
 )
 from graphgait.tasks.nodes.head import Alternatives, ClassifierHead, Fallback
+from graphgait.tasks.nodes.held_out import Hidden
 from graphgait.tasks.nodes.out_of_fold import InputMaker, NodeInputs
 from graphgait.tasks.nodes.prior import Plausibility, agreement, separation
 from graphgait.tasks.nodes.propagation import LabelShares, NearbyVote, PropagationModel
@@ -61,6 +63,8 @@ class _BaseFit(NamedTuple):
     targets: Array
     #: Which of the labels those are.
     rows: Array
+    #: The labels that the stackers do without.
+    rest: list[Hidden]
     #: Random nodes, and their inputs with all labels.
     sample: Array
     typical: NodeInputs
@@ -71,12 +75,18 @@ def _fit_base_models(
 ) -> _BaseFit:
     """The labels must be in random order."""
     n, by_fold = inputs.graph.num_nodes, folds.hidden_in_turn(inputs.graph, y)
-    models = folds.fit_fold_models(joined, y, by_fold, rng)
+    rows = np.concatenate([np.arange(0), *by_fold])
+    others = np.setdiff1d(np.flatnonzero(~folds.is_only_example(y.matrix)), rows)
+    groups = by_fold + folds.the_rest(inputs.graph, y, others)
+    models = folds.fit_fold_models(joined, y, groups, rng)
     sample = rng.choice(n, min(n, SAMPLE, max(SAMPLE_CELLS // len(y.classes), 100)), replace=False)
     propagation = LabelPropagation.fit(inputs, y.nodes, y.matrix)
     maker = InputMaker(inputs, mix, joined, propagation, sample)
-    pieces, propagated = maker.each(models, [*(y.nodes[rows] for rows in by_fold), sample])
-    rows = np.concatenate([np.arange(0), *by_fold])
+    nodes = [*(y.nodes[own] for own in groups), sample]
+    labels, propagated = maker.propagated(models, nodes)
+    pieces = threads.each(
+        lambda i: maker(models[i], labels[i], nodes[i]), [*range(len(by_fold)), len(groups)]
+    )
     return _BaseFit(
         maker=maker,
         class_prior=ClassPrior.of(propagation.class_prior, y.is_multilabel),
@@ -85,6 +95,10 @@ def _fit_base_models(
         held_out=NodeInputs.gathered(pieces, np.argsort(rows)),
         targets=y.matrix[np.sort(rows)].astype(np.float32),
         rows=np.sort(rows),
+        rest=[
+            Hidden(groups[i], nodes[i], models[i], labels[i])
+            for i in range(len(by_fold), len(groups))
+        ],
         sample=sample,
         typical=pieces[-1],
     )
@@ -128,7 +142,7 @@ def _plausibility(
 ) -> Plausibility:
     maker, g = base.maker, base.maker.inputs.steps.graph
     arcs = _sampled_arcs(g, len(base.sample) // 2 + 1, rng)
-    ends = [maker(base.model, base.propagated, nodes) for nodes in arcs]
+    ends = [maker(base.model, base.propagated.take(nodes), nodes) for nodes in arcs]
     of_features = None
     if FEATURES in ensembles:
         x = maker.joined[base.sample][:, maker.joined.spans["features"]]
@@ -198,11 +212,9 @@ def fit(
     of_rows, model_weight = comparison.cross_validated(stacker_folds)
     # A class's only example is never hidden, and gets the class prior.
     unseen = np.tile(base.class_prior.values, (len(y.nodes), 1))
-    rest = np.setdiff1d(np.flatnonzero(~folds.is_only_example(y.matrix)), base.rows)
-    unseen[base.rows], unseen[rest] = (
-        of_rows,
-        held_out.of_the_rest(head, inputs, joined, y, rest, rng),
-    )
+    unseen[base.rows] = of_rows
+    for hidden in base.rest:
+        unseen[hidden.rows] = hidden.answers(head, joined, is_isolated)
     named = joined.named(sample), propagated.named(sample), is_isolated[sample]
     estimate = report.estimate(of_rows, model_weight, base.targets, y)
     return Fitted(

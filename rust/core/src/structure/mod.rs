@@ -3,7 +3,8 @@
 mod clustering;
 mod partition;
 mod smooth;
+mod tally;
 
 pub use clustering::clustering;
-pub use partition::partition;
+pub use partition::{Louvain, partition};
 pub use smooth::{Signal, Step, smooth};

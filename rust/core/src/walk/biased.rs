@@ -6,14 +6,19 @@
 //! A walker that is rejected too often scans its row instead. Both ways give the same law, so
 //! their mixture does too, and a step never costs much more than the scan. With a huge `q` that
 //! scan would come at every visit to a hub, so there [`Bias::split`] comes first.
+//!
+//! A walker that is accepted goes on to its next step while others try again. So every round has
+//! a full batch, whose reads from memory overlap.
 
+use std::array::from_fn;
 use std::hint::select_unpredictable as select;
 
+use super::searches::{LaneSet, Searches};
 use super::steps::{Steps, choose, specialized};
 use super::{Batch, LANES};
 use crate::rng::Stream;
-use crate::simd::prefetch;
-use crate::{Exec, NONE, Result};
+use crate::simd::{not_this_loop, prefetch};
+use crate::{Exec, NONE, Result, narrow};
 
 /// The three biases, in units of the larger of `near` and `far`.
 pub(super) struct Bias {
@@ -22,69 +27,32 @@ pub(super) struct Bias {
     far: f64,
 }
 
-/// A list of lanes that is filled without branches.
-struct Lanes {
+/// The walkers that have steps left, side by side, so that loops over them vectorise.
+#[repr(C, align(64))]
+struct Walkers {
+    previous: [u32; LANES],
+    current: [u32; LANES],
+    /// The steps so far, and the rejections since the last one.
+    taken: [u32; LANES],
+    rejections: [u32; LANES],
+    streams: [Stream; LANES],
+    /// Each one's lane in the batch.
+    lanes: [usize; LANES],
     len: usize,
-    lanes: [usize; LANES + 1],
 }
 
-impl Lanes {
+impl Walkers {
+    /// Hands walker `i` back to the batch, and puts the last one in its place.
     #[inline(always)]
-    fn new() -> Self {
-        Self { len: 0, lanes: [0; LANES + 1] }
-    }
-
-    #[inline(always)]
-    fn push_if(&mut self, lane: usize, wanted: bool) {
-        self.lanes[self.len] = lane;
-        self.len += usize::from(wanted);
-    }
-
-    #[inline(always)]
-    fn iter(&self) -> impl Iterator<Item = usize> {
-        self.lanes[..self.len].iter().map(|lane| lane % LANES)
-    }
-}
-
-/// Binary searches in rows, one for each lane, advanced together so that their misses overlap.
-struct Searches {
-    start: [usize; LANES],
-    len: [usize; LANES],
-    key: [u32; LANES],
-    open: Lanes,
-}
-
-impl Searches {
-    #[inline(always)]
-    fn begin(&mut self, indices: &[u32], lane: usize, (start, len): (usize, usize), key: u32) {
-        (self.start[lane], self.len[lane], self.key[lane]) = (start, len, key);
-        prefetch(indices, start + len / 2);
-        self.open.push_if(lane, len > WINDOW);
-    }
-
-    #[inline(always)]
-    fn run(&mut self, indices: &[u32]) {
-        while self.open.len > 0 {
-            for i in 0..std::mem::take(&mut self.open.len) {
-                let lane = self.open.lanes[i] % LANES;
-                let (start, len, key) = (self.start[lane], self.len[lane], self.key[lane]);
-                let start = select(indices[start + len / 2] <= key, start + len / 2, start);
-                self.begin(indices, lane, (start, len - len / 2), key);
-            }
+    fn retire(&mut self, i: usize, batch: &mut Batch, previous: &mut [u32; LANES]) {
+        let (lane, last) = (self.lanes[i], self.len - 1);
+        (previous[lane], batch.streams[lane]) = (self.previous[i], self.streams[i]);
+        batch.nodes[lane] = self.current[i];
+        for values in [&mut self.previous, &mut self.current, &mut self.taken, &mut self.rejections]
+        {
+            values[i] = values[last];
         }
-    }
-
-    /// The position of the lane's key among the arcs, once the searches have run.
-    #[inline(always)]
-    fn found(&self, indices: &[u32], lane: usize) -> (bool, usize) {
-        let (start, len, key) = (self.start[lane], self.len[lane], self.key[lane]);
-        let mut matches = 0_u32;
-        match indices[start..].first_chunk::<WINDOW>() {
-            Some(window) => (0..WINDOW).for_each(|i| matches |= u32::from(window[i] == key) << i),
-            None => (0..len).for_each(|i| matches |= u32::from(indices[start + i] == key) << i),
-        }
-        let offset = matches.trailing_zeros() as usize;
-        (offset < len, start + offset)
+        (self.streams[i], self.lanes[i], self.len) = (self.streams[last], self.lanes[last], last);
     }
 }
 
@@ -124,9 +92,6 @@ fn gallop(row: &mut &[u32], node: u32) -> bool {
     row.first() == Some(&node)
 }
 
-/// A search ends with one vector comparison over this many arcs.
-const WINDOW: usize = 16;
-
 impl Bias {
     /// `None` for a first-order walk.
     pub(super) fn new(p: f64, q: f64) -> Option<Self> {
@@ -135,160 +100,175 @@ impl Bias {
         (p != 1.0 || q != 1.0).then_some(bias)
     }
 
-    /// Moves every walker of the batch by one step, and leaves its old node in `previous`.
+    /// Moves every walker of the batch by one step for each row of `path`, and writes its nodes
+    /// there. `previous` has the node before each walker's own, and is kept so.
     #[inline(always)]
-    pub(super) fn step(
+    pub(super) fn walk(
         &self,
         steps: &Steps,
         batch: &mut Batch,
         previous: &mut [u32; LANES],
+        path: &mut [[u32; LANES]],
         exec: &Exec,
     ) -> Result<()> {
         let steps = &{ *steps };
-        specialized!(steps, self.step_as(steps, batch, previous, exec))
+        specialized!(steps, self.walk_as(steps, batch, previous, path, exec))
     }
 
     #[inline(always)]
-    fn step_as<const WEIGHTED: bool, const SKIP: bool>(
+    fn walk_as<const WEIGHTED: bool, const SKIP: bool>(
         &self,
         steps: &Steps,
         batch: &mut Batch,
         previous: &mut [u32; LANES],
+        path: &mut [[u32; LANES]],
         exec: &Exec,
     ) -> Result<()> {
-        let current = batch.nodes;
-        let mut searches =
-            Searches { start: [0; LANES], len: [0; LANES], key: [0; LANES], open: Lanes::new() };
-        let mut spans = [(0, 0); LANES];
-        let mut pending = Lanes::new();
-        for lane in 0..batch.len.min(LANES) {
-            spans[lane] = steps.span::<SKIP>(current[lane]);
-            pending.push_if(lane, true);
-        }
-        let excess =
-            self.excess::<WEIGHTED>(steps, &pending, &spans, [previous, &current], &mut searches);
+        let mut all = Walkers {
+            previous: *previous,
+            current: batch.nodes,
+            taken: [0; LANES],
+            rejections: [0; LANES],
+            streams: batch.streams,
+            lanes: from_fn(|lane| lane),
+            len: batch.len,
+        };
         let (floor, back) = (self.near.min(self.far), self.back.min(1.0));
-        let mut choices = [(0, 0); LANES];
-        let mut heights = [0.0; LANES];
-        let mut unsure = Lanes::new();
+        let mut searches = Searches::new(steps.indices);
+        // Each walker's proposal in this round.
+        let (mut slots, mut degrees, mut coins) = ([0; LANES], [0; LANES], [0; LANES]);
+        let (mut heights, mut excess) = ([0.0; LANES], [0.0; LANES]);
+        let (mut next, mut accepted) = ([NONE; LANES], [false; LANES]);
 
-        for round in 0.. {
-            for lane in pending.iter() {
-                let stream = &mut batch.streams[lane];
-                choices[lane] = choose(spans[lane], stream.draw());
-                steps.prefetch::<WEIGHTED, SKIP>(choices[lane].0);
-                heights[lane] = stream.unit() * (1.0 + excess[lane]);
+        for round in 1_usize.. {
+            let len = all.len.min(LANES);
+            for i in 0..len {
+                not_this_loop();
+                let span = steps.short_span::<SKIP>(all.current[i]);
+                (slots[i], coins[i]) = choose(span, all.streams[i].draw());
+                steps.prefetch::<WEIGHTED, SKIP>(slots[i]);
+                (degrees[i], heights[i]) = (narrow(span.1), all.streams[i].unit());
             }
-            unsure.len = 0;
-            for i in 0..std::mem::take(&mut pending.len) {
-                let lane = pending.lanes[i] % LANES;
-                let proposed = steps.follow::<WEIGHTED, SKIP>(current[lane], choices[lane]);
-                let (height, goes_back) = (heights[lane], proposed == previous[lane]);
-                let forced = (spans[lane].1 == 1) | (proposed == NONE);
-                let accepted = forced | (height >= 1.0) | (height < select(goes_back, back, floor));
-                batch.nodes[lane] = select(height >= 1.0, previous[lane], proposed);
-                prefetch(steps.indptr, proposed as usize);
-                pending.push_if(lane, !accepted & goes_back);
-                unsure.push_if(lane, !accepted & !goes_back);
+            if self.back > 1.0 {
+                self.excess::<WEIGHTED>(steps, &all, &degrees, &mut searches, &mut excess);
+                (0..len).for_each(|i| heights[i] *= 1.0 + excess[i]);
             }
-            for lane in unsure.iter() {
-                let (from, to) = (previous[lane], batch.nodes[lane]);
-                let (forward, reverse) = (steps.span::<false>(from), steps.span::<false>(to));
-                let swap = !steps.graph.directed() & (reverse.1 < forward.1);
-                searches.begin(
-                    steps.indices,
-                    lane,
-                    select(swap, reverse, forward),
-                    select(swap, from, to),
-                );
+            for i in 0..len {
+                not_this_loop();
+                next[i] = steps.follow::<WEIGHTED, SKIP>(all.current[i], (slots[i], coins[i]));
+                steps.prefetch_span(next[i]);
             }
-            searches.run(steps.indices);
-            for lane in unsure.iter() {
-                let bias = select(searches.found(steps.indices, lane).0, self.near, self.far);
-                pending.push_if(lane, heights[lane] >= bias);
+            for i in 0..len {
+                let (height, goes_back) = (heights[i], next[i] == all.previous[i]);
+                let forced = (degrees[i] == 1) | (next[i] == NONE);
+                accepted[i] = forced | (height >= 1.0) | (height < select(goes_back, back, floor));
+                next[i] = select(height >= 1.0, all.previous[i], next[i]);
             }
-            if round >= 8 {
-                for i in 0..std::mem::take(&mut pending.len) {
-                    let lane = pending.lanes[i] % LANES;
-                    let (from, at) = (previous[lane], current[lane]);
-                    let stream = &mut batch.streams[lane];
-                    let settled = if round >= 8 + spans[lane].1 / 4 {
-                        Some(self.scan(steps, from, at, stream))
-                    } else if round == SPLIT_ROUND && self.far < 1.0 / SPLIT_Q {
-                        self.split::<WEIGHTED, SKIP>(steps, from, at, stream)
-                    } else {
-                        None
-                    };
-                    if let Some(next) = settled {
-                        batch.nodes[lane] = next;
-                        if spans[lane].1 > 1024 {
-                            exec.check()?;
-                        }
+            searches.run(
+                LaneSet::of(len, |i| !accepted[i] & (next[i] != all.previous[i])),
+                #[inline(always)]
+                |i| {
+                    let (from, to) = (all.previous[i], next[i]);
+                    let forward = steps.short_span::<false>(from);
+                    let reverse = steps.short_span::<false>(to);
+                    let swap = !steps.graph.directed() & (reverse.1 < forward.1);
+                    select(swap, (reverse, from), (forward, to))
+                },
+                #[inline(always)]
+                |i, is_near, _| accepted[i] = heights[i] < select(is_near, self.near, self.far),
+            );
+            let mut stuck = LaneSet::of(len, |i| !accepted[i] & (all.rejections[i] >= 8));
+            while let Some(i) = stuck.pop() {
+                if let Some(node) = self.settle::<WEIGHTED, SKIP>(steps, &mut all, i, degrees[i]) {
+                    (next[i], accepted[i]) = (node, true);
+                    if degrees[i] > 1024 {
+                        exec.check()?;
                     }
-                    pending.push_if(lane, settled.is_none());
-                }
-                if round % 1024 == 0 {
-                    exec.check()?;
                 }
             }
-            if pending.len == 0 {
+            for i in 0..len {
+                path[all.taken[i] as usize][all.lanes[i] % LANES] = next[i];
+            }
+            for i in 0..len {
+                all.previous[i] = select(accepted[i], all.current[i], all.previous[i]);
+                all.current[i] = select(accepted[i], next[i], all.current[i]);
+                all.rejections[i] = select(accepted[i], 0, all.rejections[i] + 1);
+                all.taken[i] += u32::from(accepted[i]);
+            }
+            let mut arrived = LaneSet::of(len, |i| all.taken[i] == narrow(path.len()));
+            while let Some(i) = arrived.pop() {
+                all.retire(i, batch, previous);
+            }
+            if all.len == 0 {
                 break;
             }
+            if round % 1024 == 0 {
+                exec.check()?;
+            }
         }
-        *previous = current;
         Ok(())
     }
 
-    /// The part of the way back that stands above the proposals' envelope, relative to all
+    /// The next node of a walker that has been rejected often, unless it is to try again.
+    #[inline(always)]
+    fn settle<const WEIGHTED: bool, const SKIP: bool>(
+        &self,
+        steps: &Steps,
+        all: &mut Walkers,
+        i: usize,
+        degree: u32,
+    ) -> Option<u32> {
+        let (from, at, stream) = (all.previous[i], all.current[i], &mut all.streams[i]);
+        if all.rejections[i] >= 8 + degree / 4 {
+            Some(self.scan(steps, from, at, stream))
+        } else if all.rejections[i] as usize == SPLIT_ROUND && self.far < 1.0 / SPLIT_Q {
+            self.split::<WEIGHTED, SKIP>(steps, from, at, stream)
+        } else {
+            None
+        }
+    }
+
+    /// Finds the part of the way back that stands above the proposals' envelope, relative to all
     /// that lies under it.
     #[inline(always)]
     fn excess<const WEIGHTED: bool>(
         &self,
         steps: &Steps,
-        lanes: &Lanes,
-        spans: &[(usize, usize); LANES],
-        [previous, current]: [&[u32; LANES]; 2],
+        all: &Walkers,
+        degrees: &[u32; LANES],
         searches: &mut Searches,
-    ) -> [f64; LANES] {
-        let mut excess = [0.0; LANES];
-        if self.back <= 1.0 {
-            return excess;
-        }
-        let look_up = WEIGHTED || steps.graph.directed();
-        if look_up {
-            for lane in lanes.iter() {
-                searches.begin(
-                    steps.indices,
-                    lane,
-                    steps.span::<false>(current[lane]),
-                    previous[lane],
-                );
-            }
-            searches.run(steps.indices);
-        }
+        excess: &mut [f64; LANES],
+    ) {
         let weights = steps.graph.weights().unwrap_or_default();
         let totals = steps.alias.map_or(&[][..], |alias| &alias.totals);
-        let mut arcs = [(true, 0); LANES];
-        for lane in lanes.iter().filter(|_| look_up) {
-            arcs[lane] = searches.found(steps.indices, lane);
-            if WEIGHTED {
-                prefetch(weights, arcs[lane].1);
-                prefetch(totals, current[lane] as usize);
-            }
+        let (mut exists, mut arcs) = ([true; LANES], [0; LANES]);
+        if WEIGHTED || steps.graph.directed() {
+            searches.run(
+                LaneSet::of(all.len, |_| true),
+                #[inline(always)]
+                |i| (steps.short_span::<false>(all.current[i]), all.previous[i]),
+                #[inline(always)]
+                |i, is_there, arc| {
+                    (exists[i], arcs[i]) = (is_there, arc);
+                    if WEIGHTED {
+                        prefetch(weights, arc);
+                        prefetch(totals, all.current[i] as usize);
+                    }
+                },
+            );
         }
-        for lane in lanes.iter() {
-            let ((exists, arc), degree) = (arcs[lane], spans[lane].1);
+        for i in 0..all.len.min(LANES) {
             let share = if !WEIGHTED {
-                select(exists & (degree > 0), 1.0 / degree.cast_signed() as f64, 0.0)
-            } else if exists && weights[arc] > 0.0 {
-                let [largest, total] = totals[current[lane] as usize];
-                weights[arc] / largest / total
+                let degree = f64::from(degrees[i].cast_signed());
+                select(exists[i] & (degrees[i] > 0), 1.0 / degree, 0.0)
+            } else if exists[i] && weights[arcs[i]] > 0.0 {
+                let [largest, total] = totals[all.current[i] as usize];
+                weights[arcs[i]] / largest / total
             } else {
                 0.0
             };
-            excess[lane] = (self.back - 1.0) * share;
+            excess[i] = (self.back - 1.0) * share;
         }
-        excess
     }
 
     /// One step by the definition, in time about linear in the degree.

@@ -4,6 +4,7 @@
 //! batches: each read is prefetched for the whole batch before the first is used.
 
 mod biased;
+mod searches;
 mod steps;
 mod timeline;
 
@@ -26,6 +27,8 @@ pub use timeline::Timeline;
 pub(crate) const LANES: usize = 128;
 /// Steps in one item of a parallel loop. A call below it stays on the calling thread.
 pub(crate) const ITEM_STEPS: usize = 1 << 17;
+/// Biased steps that a batch takes before its walkers wait for each other.
+const BIASED_STEPS: usize = 128;
 
 /// What defines a walk, apart from its start and its row.
 #[derive(Clone, Copy)]
@@ -233,14 +236,19 @@ impl<'a> Walker<'a> {
         batch: &mut Batch,
         mut visit: impl FnMut(usize, &Batch),
     ) -> Result<()> {
-        let mut previous = batch.nodes;
+        let (mut previous, mut path) = (batch.nodes, Vec::new());
         let leg = |step: usize| &self.steps[step % self.steps.len()];
         visit(0, batch);
         for position in 1..self.law.length {
             match (&self.bias, self.law.route) {
                 (_, Some(Route::Temporal(timeline))) => timeline.step(batch, position == 1),
                 (Some(bias), _) if position > 1 => {
-                    bias.step(&self.steps[0], batch, &mut previous, self.exec)?
+                    let place = (position - 2) % BIASED_STEPS;
+                    if place == 0 {
+                        path.resize(BIASED_STEPS.min(self.law.length - position), [NONE; LANES]);
+                        bias.walk(&self.steps[0], batch, &mut previous, &mut path, self.exec)?;
+                    }
+                    batch.nodes = path[place];
                 }
                 (None, _) if self.are_alike => {
                     leg(position - 1).stride(leg(position), batch, position == 1)

@@ -95,6 +95,33 @@ impl<'a> Steps<'a> {
         }
     }
 
+    /// As `span`, from the 32-bit offsets if there are any.
+    #[inline(always)]
+    pub(super) fn short_span<const SKIP: bool>(&self, node: u32) -> (usize, usize) {
+        match self.offsets {
+            Some(offsets) => self.span_in::<SKIP>(offsets, node),
+            None => self.span::<SKIP>(node),
+        }
+    }
+
+    #[inline(always)]
+    fn span_in<const SKIP: bool>(&self, offsets: &[u32], node: u32) -> (usize, usize) {
+        let (start, degree) = match offsets.get(node as usize..node as usize + 2) {
+            Some(&[start, end]) => (start, end - start - u32::from(self.skips::<SKIP>(node))),
+            _ => (0, 0),
+        };
+        (start as usize, degree as usize)
+    }
+
+    /// Starts loading what `short_span` reads.
+    #[inline(always)]
+    pub(super) fn prefetch_span(&self, node: u32) {
+        match self.offsets {
+            Some(offsets) => prefetch(offsets, node as usize),
+            None => prefetch(self.indptr, node as usize),
+        }
+    }
+
     /// Starts loading a slot.
     #[inline(always)]
     pub(super) fn prefetch<const WEIGHTED: bool, const SKIP: bool>(&self, slot: usize) {
@@ -196,11 +223,7 @@ impl<'a> Steps<'a> {
         node: u32,
         draw: u64,
     ) -> (usize, u32) {
-        let span = match offsets.get(node as usize..node as usize + 2) {
-            Some(&[start, end]) => (start, end - start - u32::from(self.skips::<SKIP>(node))),
-            _ => (0, 0),
-        };
-        let (slot, coin) = choose((span.0 as usize, span.1 as usize), draw);
+        let (slot, coin) = choose(self.span_in::<SKIP>(offsets, node), draw);
         match self.alias {
             Some(alias) if WEIGHTED => prefetch_once(&alias.slots, slot),
             _ => (0..=usize::from(SKIP))
