@@ -25,6 +25,7 @@ SUITES += (
     "relations",
     "tables",
     "beyond",
+    "threads",
 )
 
 

@@ -38,7 +38,7 @@ def exact(library: str, kind: str, n: int, d: int, k: int) -> dict[str, Any]:
     return {"seconds": median_time(lambda: search(count), 5, 0.9) * n / count, "queries": count}
 
 
-def _recall(x: Any, found: Any, key: str) -> float:
+def recall_of(x: Any, found: Any, key: str) -> float:
     """Of the ten nearest, in the first rows. A row that is as near as the tenth counts too."""
 
     def tenth() -> Any:
@@ -84,10 +84,10 @@ def ours_approximate(kind: str, n: int) -> dict[str, Any]:
     warm, (found, _) = timed(lambda: gg.knn(moved, 10, method="approx", seed=0, warm_start=start))
     return {
         "seconds": float(np.median([seconds for seconds, _ in runs])),
-        "recall": min(_recall(x, indices, f"{kind}-{n}") for _, indices in runs),
+        "recall": min(recall_of(x, indices, f"{kind}-{n}") for _, indices in runs),
         "extra_mb": extra,
         "warm": warm,
-        "warm_recall": _recall(moved, found, f"{kind}-{n}-moved"),
+        "warm_recall": recall_of(moved, found, f"{kind}-{n}-moved"),
         "command": cli["seconds"],
     }
 
@@ -100,14 +100,14 @@ def peer_approximate(library: str, kind: str, n: int, limit: float | None) -> di
         for effort in range(6):
             with deadline(limit):
                 seconds, found = timed(lambda e=effort: adapter(x, 10, e))
-            if (recall := _recall(x, found, key)) >= RECALL:
+            if (recall := recall_of(x, found, key)) >= RECALL:
                 break
         return {"seconds": seconds, "recall": recall}
     with deadline(limit):
         build, search = timed(lambda: adapter(x, 10))
     for effort in range(40):
         seconds, found = timed(lambda e=effort: search(CHECKED_ROWS, e))
-        if (recall := _recall(x, found, key)) >= RECALL:
+        if (recall := recall_of(x, found, key)) >= RECALL:
             break
         if limit and build + seconds * n / CHECKED_ROWS > 1.5 * limit:
             return {"over": round(limit, 1)}

@@ -1,12 +1,17 @@
 """The kernel's smoothing, communities and clustering against NumPy and NetworkX."""
 
+import zlib
+
 import networkx as nx
 import numpy as np
 import pytest
+from numpy.polynomial.polynomial import polyval
 
 import graphgait as gg
 from graphgait import _native
+from graphgait._core import threads
 from graphgait._core.linalg import widened
+from graphgait.features.nodes import community
 from graphgait.graph.adjacency import Steps, Weighting
 from helpers import random_graph
 
@@ -55,6 +60,52 @@ def test_communities_are_about_as_good_as_networkxs_and_keep_to_their_size():
     theirs = nx.community.louvain_communities(nxg, seed=0)
     assert nx.community.modularity(nxg, ours) > nx.community.modularity(nxg, theirs) - 0.03
     assert np.bincount(steps.communities(7, RNG)).max() == 7
+
+
+@pytest.fixture(scope="module")
+def large():
+    """Groups of 200 nodes, with enough arcs to be shared among threads."""
+    src = np.arange(40_000).repeat(16)
+    draws = (np.arange(len(src), dtype=np.uint64) ** 3 % 1_000_003).astype(int)
+    dst = np.where(draws % 7 < 5, src // 200 * 200 + draws % 200, draws % 40_000)
+    return Steps(gg.Graph.from_edges(src, dst), Weighting())
+
+
+def modularity(steps, found):
+    src, dst = steps.graph.arcs()
+    shares = np.bincount(found, steps.degrees) / len(src)
+    return np.mean(found[src] == found[dst]) - shares @ shares
+
+
+@pytest.mark.parametrize("most", [50, 40_000])
+def test_communities_in_batches_are_as_good_as_serial_ones_on_any_threads(large, most):
+    def found(count, **options):
+        with threads.using(count):
+            return large.communities(most, np.random.default_rng(0), **options)
+
+    batched, serial = found(1), found(1, is_serial=True)
+    np.testing.assert_array_equal(found(3), batched)
+    assert np.bincount(batched).max() <= most
+    assert (batched != serial).any()
+    assert modularity(large, batched) > modularity(large, serial) - 0.01
+
+
+def test_serial_communities_are_those_that_old_checkpoints_were_trained_on(large):
+    found = large.communities(50, np.random.default_rng(0), is_serial=True)
+    assert zlib.crc32(found) == 1936712172  # from version 0.2.0
+
+
+def test_given_communities_are_only_merged(large):
+    start = np.arange(40_000, dtype=np.int32) // 50
+    found = large.communities(40_000, RNG, start=start).reshape(-1, 200)
+    assert (found == found[:, :1]).all()
+    assert len(np.unique(found)) > 100
+
+
+def test_the_community_filter_is_the_mean_over_thirteen_steps():
+    eigenvalues = np.linspace(-1, 1, 1001)
+    filters = (polyval(eigenvalues, hops) for hops in (community.HOPS, [0.025, *[0.1] * 13]))
+    np.testing.assert_allclose(*filters, atol=0.005)
 
 
 def test_clustering_is_exact_for_few_neighbours_and_close_for_many():

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -40,6 +41,25 @@ def test_the_default_follows_the_affinity(cores):
     finally:
         os.sched_setaffinity(0, allowed)
     assert threads.count() == cores
+
+
+def test_work_aside_has_one_of_the_threads_until_it_ends():
+    may_end = threading.Event()
+
+    def serial():
+        assert may_end.wait(10)
+        return threads.count()
+
+    def parallel():
+        during = threads.count(), threads.each(lambda _: threads.count(), range(3))
+        may_end.set()
+        threads._aside.get().result()
+        return *during, threads.count()
+
+    with threads.using(4):
+        assert threads.beside(serial, parallel) == (1, (3, [1, 1, 1], 4))
+        with pytest.raises(ZeroDivisionError):
+            threads.beside(lambda: 1 / 0, list)
 
 
 def blas():

@@ -1,5 +1,6 @@
 import hashlib
 import json
+import zlib
 from collections import Counter
 from itertools import product
 from pathlib import Path
@@ -249,3 +250,12 @@ def test_a_graph_beyond_the_cache_gives_the_same_walks(directed, weighted, at_ev
             np.testing.assert_array_equal(walks, expected)
         shares = (gg.walk_distribution(g, 5, 50, starts, seed=1).per_node for g in (small, large))
         np.testing.assert_array_equal(*(matrix.toarray() for matrix in shares))
+
+
+@pytest.mark.parametrize(("p", "q", "checksum"), [(1, 3, 1526224897), (0.2, 0.1, 3271404808)])
+def test_long_biased_walks_are_those_of_version_0_2(p, q, checksum, at_every_level):
+    """Their walkers drift apart, and wait for each other now and then."""
+    src = np.arange(3000)
+    g = gg.Graph.from_edges(src % 300, src**2 % 307 % (1 + src % 200))
+    for walks in at_every_level(lambda: gg.random_walks(g, 300, 1, p=p, q=q, seed=0)):
+        assert zlib.crc32(walks) == checksum

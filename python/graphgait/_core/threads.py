@@ -10,7 +10,7 @@ import ctypes
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
 from pathlib import Path
@@ -20,6 +20,8 @@ from graphgait import _native
 from graphgait._core import checks
 
 _current: ContextVar[int | None] = ContextVar("threads", default=None)
+#: The work that `beside` has started. While it runs, it has one of the threads.
+_aside: ContextVar[Future[Any] | None] = ContextVar("work aside", default=None)
 #: Linux's record of this process, and its flag for "forked, and has started no other program".
 _STATUS, _FORKED = Path("/proc/self/stat"), 0x40
 _forked_since_import = False
@@ -30,7 +32,8 @@ def count(num_threads: Any = None) -> int:
     but at most `OMP_NUM_THREADS`."""
     if num_threads is not None:
         return checks.count("num_threads", num_threads)
-    return _current.get() or _native.available_threads()
+    total, aside = _current.get() or _native.available_threads(), _aside.get()
+    return total if aside is None or aside.done() else max(total - 1, 1)
 
 
 def _on_new_thread(work: Callable[[], object]) -> None:
@@ -93,12 +96,12 @@ def using(num_threads: int | None, blas: bool = True) -> Iterator[None]:
 
     A block that calls no `blas` saves the milliseconds that it takes to find and limit it.
     """
-    token = _current.set(count(num_threads))
-    try:
-        with _blas.limited() if blas else nullcontext():
-            yield
-    finally:
-        _current.reset(token)
+    with (
+        _current.set(count(num_threads)),
+        _aside.set(None),
+        _blas.limited() if blas else nullcontext(),
+    ):
+        yield
 
 
 def each[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
@@ -114,6 +117,22 @@ def each[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) ->
     context = copy_context()
     with using(workers), ThreadPoolExecutor(workers) as pool:
         return list(pool.map(lambda item: context.copy().run(alone, item), items))
+
+
+def beside[First, Second](
+    serial: Callable[[], First], parallel: Callable[[], Second]
+) -> tuple[First, Second]:
+    """Both results. `serial` takes one thread, which joins `parallel` once it is free."""
+    if count() == 1:
+        return serial(), parallel()
+    pool = ThreadPoolExecutor(1)
+    try:
+        aside = pool.submit(copy_context().run, using(1)(serial))
+        with _aside.set(aside):
+            second = parallel()
+        return aside.result(), second
+    finally:
+        pool.shutdown(wait=False)  # so that Ctrl-C need not wait for it
 
 
 @contextmanager

@@ -88,9 +88,9 @@ class Workspace:
 
     @property
     def panel_width(self) -> int:
-        """The columns that are smoothed at a time. That takes four panels of 2-byte values, and
+        """The columns that are smoothed at a time. That takes three panels of 2-byte values, and
         two cache lines for a row are faster than one."""
-        return 64 if 4 * 2 * 64 * self.num_nodes <= self.budget / 2 else 32
+        return 64 if 3 * 2 * 64 * self.num_nodes <= self.budget / 2 else 32
 
     def disk_needed(self, peak: float) -> float:
         """For a job whose matrices take this many bytes at their peak."""

@@ -1,4 +1,7 @@
-"""Scores for node classification and link prediction. Each carries its protocol."""
+"""Scores for node classification and link prediction. Each carries its protocol.
+
+scikit-learn takes a second to import, so only the functions that use it do.
+"""
 
 from graphgait.data.labels import labelled
 from graphgait.evaluation.classes import node_classification

@@ -2,18 +2,19 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from sklearn import metrics
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
 
 from graphgait._core import checks, threads
 from graphgait._core.checks import Array, Matrix
 from graphgait.evaluation.scores import Scores, collect
 from graphgait.evaluation.splits import Split, chosen_splits
 from graphgait.inputs import labelled_rows
+
+if TYPE_CHECKING:
+    from sklearn.linear_model import LogisticRegression
 
 #: The probe's inverse regularisation strengths, for rows of unit mean square norm.
 PROBE_CS = (0.01, 0.1, 1.0, 10.0, 100.0, 1000.0)
@@ -32,6 +33,8 @@ def _scaled(z: Any) -> Matrix:
 
 
 def _logistic() -> LogisticRegression:
+    from sklearn.linear_model import LogisticRegression
+
     return LogisticRegression(solver="lbfgs", max_iter=300, warm_start=True)
 
 
@@ -71,6 +74,8 @@ def best_classes(scores: Array, truth: Array) -> Array:
 
 def class_metrics(truth: Array, predicted: Array) -> dict[str, float]:
     """Accuracy, micro-F1 and macro-F1."""
+    from sklearn import metrics
+
     scores = {"accuracy": metrics.accuracy_score(truth, predicted)}
     for average in ("micro", "macro"):
         scores[f"{average}_f1"] = metrics.f1_score(
@@ -99,6 +104,8 @@ def _best_strength(on_val: Sequence[float]) -> float:
 
 def _ranking_scores(z: Matrix, y: Array, split: Split, inner: Split) -> dict[str, float]:
     """For two classes: how well the rarer is ranked first, which accuracy does not tell."""
+    from sklearn import metrics
+
     is_rare, model = y == rarer_class(y), _logistic()
 
     def ranked(train: Array, nodes: Array, c: float, metric: Any) -> float:
@@ -116,6 +123,8 @@ def _ranking_scores(z: Matrix, y: Array, split: Split, inner: Split) -> dict[str
 
 
 def _score_split(z: Matrix, y: Array, split: Split) -> dict[str, float]:
+    from sklearn import metrics
+
     def f1(nodes: Array, predicted: Array, average: str) -> float:
         return metrics.f1_score(y[nodes], predicted, average=average, zero_division=0)
 
@@ -165,6 +174,8 @@ def node_classification(
         >>> gg.evaluation.node_classification(np.eye(3)[y], y, runs=2).mean("accuracy")
         1.0
     """
+    from sklearn.exceptions import ConvergenceWarning
+
     rows, labels = labelled_rows(z, y, ids)
     z, y = _scaled(rows), labels.y
     checked, protocol = chosen_splits(y, splits, train, val, runs, seed)
@@ -172,7 +183,7 @@ def node_classification(
     protocol += "the validation nodes" if len(checked[0].val) else "a fifth of the training nodes"
     protocol += ", true number of labels given" if y.ndim == 2 else ""
     # BLAS threads would spin on a shared machine, and the weakest strengths need not converge.
-    with warnings.catch_warnings(), threads.using(1):
+    with warnings.catch_warnings(), threads.using(None):
         warnings.simplefilter("ignore", ConvergenceWarning)
         warnings.filterwarnings("ignore", "The number of unique classes")
-        return collect(protocol, [_score_split(z, y, split) for split in checked])
+        return collect(protocol, threads.each(partial(_score_split, z, y), checked))

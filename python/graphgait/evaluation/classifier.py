@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from graphgait._core import threads
 from graphgait._core.checks import Array
@@ -50,12 +48,16 @@ def with_neighbours_means(g: Graph, table: Table | None) -> Array | None:
 
 def boosted_trees(columns: Array, y: Array, given: Array) -> tuple[Array, Array]:
     """The classes, and each node's probabilities by scikit-learn's defaults."""
+    from sklearn.ensemble import HistGradientBoostingClassifier
+
     trees = HistGradientBoostingClassifier(early_stopping=False, random_state=0)
     probabilities = trees.fit(columns[given], y[given]).predict_proba(columns)
     return trees.classes_, probabilities
 
 
 def _scores(names: Array, probabilities: Array, y: Array, split: Split) -> dict[str, float]:
+    from sklearn import metrics
+
     truth, probabilities = y[split.test], probabilities[split.test]
     best = classes.best_classes(probabilities, truth)
     scores = classes.class_metrics(truth, best if y.ndim == 2 else names[best])

@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from sklearn import metrics
 
 from graphgait._core.checks import Array
 from graphgait.evaluation.link_splits import LinkSplit
@@ -42,8 +41,9 @@ def against_non_edges(score_pairs: Callable[[Array], Array], split: LinkSplit) -
     is_edge, threshold = np.arange(len(pairs)) < count, np.sort(scores)[-count]
     above, tied = scores > threshold, scores == threshold  # ties share the places that are left
     found = is_edge[above].sum() + is_edge[tied].mean() * (count - above.sum())
+    outranked_by = mean_ranks(scores[:count], scores[count:]).mean() - 1
     return {
-        "auc": float(metrics.roc_auc_score(is_edge, scores)),
+        "auc": float(1 - outranked_by / len(split.negatives)),
         "recall_at_50": float(found / count),
     }
 

@@ -4,9 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sklearn import metrics
-from sklearn.ensemble import HistGradientBoostingRegressor
-from sklearn.linear_model import RidgeCV
 
 from graphgait._core import threads
 from graphgait._core.checks import Array
@@ -20,6 +17,8 @@ from graphgait.tasks.nodes.regressor import NodeRegressor
 
 
 def _metrics(truth: Array, predicted: Array) -> dict[str, float]:
+    from sklearn import metrics
+
     return {
         "r2": metrics.r2_score(truth, predicted),
         "mae": float(np.abs(truth - predicted).mean()),
@@ -52,6 +51,9 @@ def score_regressor(
         >>> gg.evaluation.score_regressor(g, x, y=1.5 * y, runs=1).mean("r2") > 0.5
         True
     """
+    from sklearn.ensemble import HistGradientBoostingRegressor
+    from sklearn.linear_model import RidgeCV
+
     graph, table, y = graph_with_numbers(g, x, y)
     chosen, protocol = chosen_splits(np.where(np.isnan(y), -1, 0), splits, train, val, runs, seed)
     own, baselines = [], dict[str, list[dict[str, float]]]()

@@ -118,11 +118,12 @@ def test_trees_find_a_narrow_range_of_one_column():
     assert auc(RANDOM, x, (np.abs(x[:, 7] - 0.3) < 0.25).astype(int)) > 0.97
 
 
-def test_a_tree_takes_the_best_split_that_trying_all_finds():
+@pytest.mark.parametrize("outputs", [1, 3, 14])
+def test_a_tree_takes_the_best_split_that_trying_all_finds(outputs):
     rng = np.random.default_rng(0)
     bins, gradients = (
         rng.integers(20, size=(200, 5), dtype=np.uint8),
-        rng.standard_normal((200, 3), np.float32),
+        rng.standard_normal((200, outputs), np.float32),
     )
     derivatives = np.column_stack([rng.random(200, np.float32), gradients])
 
@@ -138,7 +139,7 @@ def test_a_tree_takes_the_best_split_that_trying_all_finds():
     columns, cuts, leaves = _native.grow_tree(bins, derivatives, sample, 1)
     assert (columns[0], cuts[0]) == max(np.ndindex(5, 20), key=merit)
     left = bins[:, columns[0]] <= cuts[0]
-    found = _native.sum_trees(bins, (columns[None], cuts[None]), leaves.reshape(2, 3), 1)
+    found = _native.sum_trees(bins, (columns[None], cuts[None]), leaves.reshape(2, -1), 1)
     np.testing.assert_allclose(found, np.where(left[:, None], step(left), step(~left)), atol=1e-5)
 
 

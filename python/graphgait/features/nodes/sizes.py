@@ -28,7 +28,7 @@ def peak_bytes(g: Graph, table: Table | None, dim: int | None, has_result: bool)
 def least_bytes(g: Graph) -> float:
     """About the memory that is needed even with those matrices on disk: for smoothing one panel of
     columns, or for the coarser graphs of Louvain's method; and for some vectors."""
-    return max(256.0 * g.num_nodes, 12.0 * len(g.indices)) + 80.0 * g.num_nodes
+    return max(192.0 * g.num_nodes, 8.0 * len(g.indices)) + 80.0 * g.num_nodes
 
 
 def workspace_for(

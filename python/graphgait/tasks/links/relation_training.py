@@ -15,7 +15,7 @@ from graphgait.features.pairs.rules import Rules
 from graphgait.features.pairs.triples import Triples, is_symmetric, with_relations
 from graphgait.graph import Graph
 from graphgait.tasks.links import training
-from graphgait.tasks.links.learned import ByRelation, Learned, untyped_inputs
+from graphgait.tasks.links.learned import ByRelation, untyped_inputs
 from graphgait.tasks.links.relation_search import POPULAR, Ends
 from graphgait.tasks.links.training import EXAMPLES, HIDDEN_SHARE, Examples
 
@@ -113,11 +113,11 @@ def _round(
     return untyped, examples_for(index, triples.take(is_hidden), share * EXAMPLES, rng)
 
 
-def learn(
+def all_examples(
     g: Graph, content: Content | None, rng: np.random.Generator
-) -> tuple[Learned, list[Examples]]:
-    """The model of any link, and the examples for `fitted`."""
+) -> tuple[list[Examples], list[Examples]]:
+    """Those for the model of any link, and those for `fitted`."""
     rounds = int(np.clip(EXAMPLES // (2 * HIDDEN_SHARE * g.num_edges), 1, MOST_ROUNDS))
     pieces = threads.each(lambda own: _round(g, content, 1 / rounds, own), rng.spawn(rounds))
     untyped, typed = zip(*pieces, strict=True)
-    return training.fitted(g, untyped, rng), [examples for own in typed for examples in own]
+    return list(untyped), [examples for own in typed for examples in own]

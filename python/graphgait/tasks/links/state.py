@@ -2,10 +2,11 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from graphgait._core import messages
+from graphgait._core import messages, threads
 from graphgait._core.nodes import Nodes
 from graphgait.data.table import Table
 from graphgait.features.pairs.content import Content, ContentEncoder
@@ -142,7 +143,7 @@ def _learned_and_index(
     examples: Graph | None,
     rng: np.random.Generator,
 ) -> tuple[Learned, PairIndex]:
-    """The index of the whole graph comes last, once training has freed its own."""
+    """The index of the whole graph comes last, once those of the examples are freed."""
 
     def whole_index() -> PairIndex:
         if log is not None:
@@ -153,11 +154,14 @@ def _learned_and_index(
         return given.learn(g, index := whole_index(), examples, rng), index
     if log is not None:
         learned, typed = forecasting.learn(log, content, rng)
-    elif relation_training.is_needed(g, g.relations):
-        learned, typed = relation_training.learn(g, content, rng)
+        index = whole_index()
     else:
-        learned, typed = training.learn(g.view(), content, rng), []
-    index = whole_index()
+        if relation_training.is_needed(g, g.relations):
+            pieces, typed = relation_training.all_examples(g, content, rng)
+        else:
+            pieces, typed = training.all_examples(g.view(), content, rng), []
+        train = partial(training.fitted, g.view(), pieces, *rng.spawn(1))
+        learned, index = threads.beside(train, whole_index)
     by_relation = relation_training.fitted(typed, index, rng) if typed else None
     return replace(learned, by_relation=by_relation), index
 

@@ -181,7 +181,7 @@ def fitted(g: Graph, pieces: Sequence[Examples], rng: np.random.Generator) -> Le
     return Learned(replace(ranker, tie_break=tie_break), screen, breadth_for(g))
 
 
-def learn(g: Graph, content: Content | None, rng: np.random.Generator) -> Learned:
-    """Trains on as many rounds of hiding as a graph of this size needs."""
+def all_examples(g: Graph, content: Content | None, rng: np.random.Generator) -> list[Examples]:
+    """The examples of as many rounds of hiding as a graph of this size needs."""
     rounds = int(np.clip(EXAMPLES // (HIDDEN_SHARE * len(g.indices)), 1, MOST_ROUNDS))
-    return fitted(g, threads.each(lambda own: _round(g, content, own), rng.spawn(rounds)), rng)
+    return threads.each(lambda own: _round(g, content, own), rng.spawn(rounds))

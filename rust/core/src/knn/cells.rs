@@ -94,9 +94,9 @@ fn means(
         },
     );
     let filled = sums.chunks(dim).zip(sizes).filter(|&(_, size)| size > 0);
-    let mut means: Vec<f64> =
+    let means: Vec<f64> =
         filled.flat_map(|(sum, size)| sum.iter().map(move |v| v / f64::from(size))).collect();
-    Codes::of_points(&mut means, dim)
+    Codes::of_points(&means, dim)
 }
 
 /// The members of each of `cells` cells, ascending.

@@ -2,7 +2,7 @@
 
 use super::Search;
 use super::shortlist::Margin;
-use super::space::{dot, sum};
+use super::space::dot;
 use crate::exec::ranges;
 use crate::memory::zeroed;
 use crate::simd::{prefetch_all, vectorized};
@@ -33,24 +33,66 @@ pub(super) struct Codes {
     norms: Vec<f32>,
 }
 
-/// Rounds `point`. Returns the size of one unit of the code, its squared norm in such units,
-/// and the rounding error relative to that norm.
+/// Rounds `point`. Returns the size of one unit of the code, and its squared norm in such units.
 #[inline(always)]
-fn encode(point: &mut [f64], words: &mut [u32]) -> [f64; 3] {
+fn encode(point: &[f64], words: &mut [u32]) -> [f64; 2] {
     // Adding this leaves the nearest integer in the low bits, in any vector instruction set.
     const SHIFT: f64 = (3_u64 << 51) as f64;
     let unit = dot(point, point).sqrt() / CODE_NORM;
     let per_unit = if unit.is_normal() { unit.recip() } else { 0.0 };
-    for (code, value) in
-        bytemuck::cast_slice_mut::<u32, u16>(words).iter_mut().zip(point.iter_mut())
-    {
-        *value *= per_unit;
-        *code = u16::try_from((*value + SHIFT).to_bits() & 0xffff).unwrap_or_default();
+    for (code, value) in bytemuck::cast_slice_mut::<u32, u16>(words).iter_mut().zip(point) {
+        *code = u16::try_from((value * per_unit + SHIFT).to_bits() & 0xffff).unwrap_or_default();
     }
-    let rounded = |value: f64| (value + SHIFT) - SHIFT;
-    let norm = sum(point, point, |v, _| rounded(v) * rounded(v));
-    let error = sum(point, point, |v, _| (rounded(v) - v) * (rounded(v) - v));
-    [unit, norm, (error / norm.max(1.0)).sqrt()]
+    let codes = bytemuck::cast_slice(words);
+    [unit, f64::from(product(codes, codes))]
+}
+
+#[inline(always)]
+fn product(a: &[i16], b: &[i16]) -> i32 {
+    a.iter().zip(b).fold(0, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b)))
+}
+
+/// Turns the rows of a search into codes about one centre.
+pub(super) struct Coder<'a> {
+    search: &'a Search<'a>,
+    centre: Vec<f64>,
+}
+
+impl<'a> Coder<'a> {
+    pub(super) fn new(search: &'a Search<'a>) -> Self {
+        Self { search, centre: centre(search) }
+    }
+
+    /// Writes each row's words, and what [`encode`] returns.
+    fn write(&self, rows: &[u32], words: &mut [u32], sizes: &mut [[f64; 2]]) {
+        let mut point = vec![0.0; self.centre.len()];
+        let outputs = words.chunks_mut(point.len().div_ceil(2)).zip(sizes);
+        for (&row, (words, size)) in rows.iter().zip(outputs) {
+            self.search.space.embed(row, &mut point);
+            *size = vectorized(
+                #[inline(always)]
+                || {
+                    point.iter_mut().zip(&self.centre).for_each(|(value, centre)| *value -= centre);
+                    encode(&point, words)
+                },
+            );
+        }
+    }
+
+    /// The codes of a few rows, in units of a `radius` that no point passes.
+    pub(super) fn codes(&self, rows: &[u32], radius: f64) -> Result<Codes> {
+        let mut codes = Codes::zeroed(rows.len(), self.centre.len())?;
+        let mut sizes = vec![[0.0; 2]; rows.len()];
+        self.write(rows, &mut codes.words, &mut sizes);
+        codes.set_sizes(&sizes, radius);
+        Ok(codes)
+    }
+
+    /// The margin of codes in such units.
+    pub(super) fn margin(&self, radius: f64) -> Margin {
+        let error = 0.5 * (self.centre.len() as f64).sqrt();
+        Margin::new(error / (CODE_NORM - error), self.search.space.noise() / radius)
+    }
 }
 
 /// The median of each coordinate over a few rows: near the bulk, whatever the outliers.
@@ -74,59 +116,38 @@ impl Codes {
         Ok(Self { width, words, scales: vec![0.0; len], norms: vec![0.0; len] })
     }
 
-    fn set_size(&mut self, i: usize, unit: f64, norm: f64) {
-        self.scales[i] = single(unit * std::f64::consts::SQRT_2);
-        self.norms[i] = single(unit * unit * norm);
+    fn set_sizes(&mut self, sizes: &[[f64; 2]], radius: f64) {
+        for (i, &[unit, norm]) in sizes.iter().enumerate() {
+            let unit = unit / radius;
+            self.scales[i] = single(unit * std::f64::consts::SQRT_2);
+            self.norms[i] = single(unit * unit * norm);
+        }
     }
 
     /// Codes for the rows of a search, centred and scaled into the unit ball.
     pub(super) fn of(search: &Search) -> Result<(Self, Margin)> {
-        let (len, dim, centre) = (search.rows.len(), search.space.dim(), centre(search));
+        let (len, dim, coder) = (search.rows.len(), search.space.dim(), Coder::new(search));
         let mut codes = Self::zeroed(len, dim)?;
-        let mut sizes: Vec<[f64; 3]> = zeroed(&[len], "the search's copy of x")?;
-        let step = ((1 << 16) / dim).max(1);
+        let mut sizes: Vec<[f64; 2]> = zeroed(&[len], "the search's copy of x")?;
+        // An item fills whole huge pages, so that threads seldom fault on the same.
+        let step = ((1 << 21) / dim).min(len / (4 * search.exec.threads())).max(256);
         let parts = codes.words.chunks_mut(step * codes.width).zip(sizes.chunks_mut(step));
-        let items = parts.zip(search.rows.chunks(step));
-        search.exec.for_each_with(
-            items,
-            || vec![0.0; dim],
-            |point, ((words, sizes), rows)| {
-                for ((words, size), &row) in words.chunks_mut(dim.div_ceil(2)).zip(sizes).zip(rows)
-                {
-                    search.space.embed(row, point);
-                    *size = vectorized(
-                        #[inline(always)]
-                        || {
-                            point
-                                .iter_mut()
-                                .zip(&centre)
-                                .for_each(|(value, centre)| *value -= centre);
-                            encode(point, words)
-                        },
-                    );
-                }
-                Ok(())
-            },
-        )?;
-        let largest = |field: usize| sizes.iter().fold(0.0, |a: f64, size| a.max(size[field]));
-        let radius = (largest(0) * CODE_NORM).max(1e-300);
-        for (i, size) in sizes.iter().enumerate() {
-            codes.set_size(i, size[0] / radius, size[1]);
-        }
-        Ok((codes, Margin::new(largest(2), search.space.noise() / radius)))
+        search.exec.for_each(parts.zip(search.rows.chunks(step)), |((words, sizes), rows)| {
+            coder.write(rows, words, sizes);
+            Ok(())
+        })?;
+        let largest = sizes.iter().fold(0.0, |a: f64, size| a.max(size[0]));
+        let radius = (largest * CODE_NORM).max(1e-300);
+        codes.set_sizes(&sizes, radius);
+        Ok((codes, coder.margin(radius)))
     }
 
     /// Codes for points that are already in the units of other codes.
-    pub(super) fn of_points(points: &mut [f64], dim: usize) -> Result<Self> {
+    pub(super) fn of_points(points: &[f64], dim: usize) -> Result<Self> {
         let mut codes = Self::zeroed(points.len() / dim, dim)?;
-        for (i, point) in points.chunks_mut(dim).enumerate() {
-            let words = &mut codes.words[i * codes.width..][..codes.width];
-            let [unit, norm, _] = vectorized(
-                #[inline(always)]
-                || encode(point, words),
-            );
-            codes.set_size(i, unit, norm);
-        }
+        let pairs = points.chunks(dim).zip(codes.words.chunks_mut(codes.width));
+        let sizes: Vec<_> = pairs.map(|(point, words)| encode(point, words)).collect();
+        codes.set_sizes(&sizes, 1.0);
         Ok(codes)
     }
 
@@ -162,9 +183,7 @@ impl Codes {
             #[inline(always)]
             || {
                 for &j in others {
-                    let products = self.values(i).iter().zip(self.values(j));
-                    let dot = products
-                        .fold(0_i32, |sum, (&a, &b)| sum.wrapping_add(i32::from(a) * i32::from(b)));
+                    let dot = product(self.values(i), self.values(j));
                     out.push(estimate(
                         [self.norms[i], self.norms[j]],
                         [self.scales[i], self.scales[j]],

@@ -48,11 +48,11 @@ impl<F: Fn(usize) -> usize> Sink for Both<'_, '_, F> {
 }
 
 /// Offers each estimate to the list of its column, if that point may have the row as a neighbour.
-struct Columns<'s, 'a, F> {
-    rows: &'s [u32],
-    block: &'s Block,
-    allows: F,
-    lists: &'s mut Shortlists<'a>,
+pub(super) struct Columns<'s, 'a, F> {
+    pub(super) rows: &'s [u32],
+    pub(super) block: &'s Block,
+    pub(super) allows: F,
+    pub(super) lists: &'s mut Shortlists<'a>,
 }
 
 impl<F: Fn(u32, u32) -> bool> Sink for Columns<'_, '_, F> {

@@ -4,8 +4,8 @@
 
 use super::approx::{FEW, SAMPLE, suffices};
 use super::cells;
-use super::codes::{Block, Codes, STRIP};
-use super::exact::{Table, against_all};
+use super::codes::{Block, Coder, Codes, STRIP};
+use super::exact::{Columns, Table, against_all};
 use super::shortlist::{Margin, Shortlists};
 use super::space::{Real, Rows};
 use super::tile::{Sink, Vectors, each_bit, sweep};
@@ -53,6 +53,45 @@ impl Sink for ToCell<'_, '_> {
     }
 }
 
+/// The most queries in a block that stays in the second-level cache.
+fn block_size(search: &Search) -> usize {
+    ((1 << 17) / search.space.dim()).clamp(STRIP, 512)
+}
+
+/// The exact search for one block of queries. Each thread takes a share of the first `rows` rows,
+/// and codes them a few at a time, so that no copy of them goes to memory.
+fn streamed(
+    search: &Search,
+    rows: usize,
+    queries: &[u32],
+    allows: impl Fn(u32, u32) -> bool + Copy + Sync,
+    finish: Finish,
+) -> Result<()> {
+    let (coder, exec) = (Coder::new(search), search.exec);
+    let radius = search.space.diameter().max(1e-300);
+    let positions: Vec<u32> = (0..narrow(queries.len())).collect();
+    let block = Block::new(&coder.codes(queries, radius)?, &positions, |i| queries[i as usize])?;
+    let share = rows.div_ceil(exec.threads()).max(1024);
+    let mut shares = exec.map(search.rows[..rows].chunks(share), |share| {
+        let mut lists = Shortlists::of_block(search, coder.margin(radius), false, &block)?;
+        for rows in share.chunks(128) {
+            let codes = coder.codes(rows, radius)?;
+            let mut sink = Columns { rows, block: &block, allows, lists: &mut lists };
+            sweep(rows.len(), |i| codes.point(i), &block, &mut sink);
+            exec.check()?;
+        }
+        let mut found = vec![Vec::new(); queries.len()];
+        found.iter_mut().enumerate().for_each(|(i, ranked)| lists.rank(i, ranked));
+        Ok(found)
+    })?;
+    exec.advance(queries.len());
+    queries.iter().enumerate().try_for_each(|(i, &query)| {
+        let mut ranked: Vec<Ranked> = shares.iter_mut().flat_map(|own| own[i].drain(..)).collect();
+        ranked.sort();
+        finish(query, &mut ranked)
+    })
+}
+
 impl Task<'_> {
     #[inline(always)]
     fn allows(&self, query: u32, row: u32) -> bool {
@@ -62,8 +101,8 @@ impl Task<'_> {
     /// Compares these queries with all rows.
     fn exact(&self, queries: &[u32], finish: Finish) -> Result<()> {
         let exec = self.search.exec;
-        // A block stays in the second-level cache, and each thread gets equally many.
-        let most = ((1 << 16) / self.codes.width).clamp(STRIP, 512);
+        // Each thread gets equally many blocks.
+        let most = block_size(self.search);
         let blocks = queries.len().div_ceil(most).max(1).next_multiple_of(exec.threads());
         let size = queries.len().div_ceil(blocks).max(1).next_multiple_of(STRIP);
         exec.for_each(queries.chunks(size), |queries| {
@@ -188,8 +227,7 @@ pub fn knn_queries<T: Real>(
     let space = Rows::with_queries(x, queries, metric, exec)?;
     let all: Vec<u32> = (0..narrow(x.rows + queries.rows)).collect();
     let search = Search { space: &space, rows: &all, k, exec };
-    let (codes, margin) = Codes::of(&search)?;
-    let task = Task { search: &search, codes, margin, rows: x.rows, excluded };
+    let allows = |query: u32, row: u32| !excluded.holds(query as usize - x.rows, row);
 
     let indices = RowsOnce::new(&mut result.indices, k);
     let scores = RowsOnce::new(&mut result.scores, k);
@@ -200,10 +238,16 @@ pub fn knn_queries<T: Real>(
     let (blank, asked): (Vec<u32>, Vec<u32>) =
         all[x.rows..].iter().partition(|&&query| space.is_blank(query));
     for query in blank {
-        let first = all[..x.rows].iter().filter(|&&row| task.allows(query, row)).take(k);
+        let first = all[..x.rows].iter().filter(|&&row| allows(query, row)).take(k);
         finish(query, &mut first.map(|&row| Ranked::new(0.0, row)).collect())?;
     }
     exec.expect(asked.len());
+    if asked.len() <= block_size(&search) {
+        streamed(&search, x.rows, &asked, allows, &finish)?;
+        return Ok(result);
+    }
+    let (codes, margin) = Codes::of(&search)?;
+    let task = Task { search: &search, codes, margin, rows: x.rows, excluded };
     match approximation {
         Some(settings) => task.approximate(&asked, settings, &finish)?,
         None => task.exact(&asked, &finish)?,

@@ -71,6 +71,8 @@ pub(super) trait Space: Sync {
     fn dim(&self) -> usize;
     /// A point for the row, such that Euclidean distances rank points as the metric ranks rows.
     fn embed(&self, row: u32, point: &mut [f64]);
+    /// No two points are further apart than this.
+    fn diameter(&self) -> f64;
     /// How far rounding can move a distance between points from what the metric says.
     fn noise(&self) -> f64;
     /// Replaces each candidate's key by the metric's.
@@ -243,14 +245,20 @@ impl<T: Real> Space for Rows<'_, T> {
         );
     }
 
+    fn diameter(&self) -> f64 {
+        let largest = || self.norms.iter().fold(0.0, |a: f64, &b| a.max(b));
+        match self.metric {
+            Metric::Cosine | Metric::Dot => 2.0,
+            Metric::Mahalanobis(factor) => 2.0 * largest() * dot(factor, factor).sqrt(),
+            _ => 2.0 * largest(),
+        }
+    }
+
     fn noise(&self) -> f64 {
         let rounding = f64::EPSILON * (self.x.columns + 8) as f64;
         match self.metric {
             Metric::Cosine | Metric::Dot => (2.0 * rounding).sqrt(),
-            Metric::Mahalanobis(factor) => {
-                let largest = self.norms.iter().fold(0.0, |a: f64, &b| a.max(b));
-                4.0 * rounding * largest * dot(factor, factor).sqrt()
-            }
+            Metric::Mahalanobis(_) => 2.0 * rounding * self.diameter(),
             _ => 0.0,
         }
     }

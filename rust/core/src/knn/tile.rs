@@ -97,7 +97,7 @@ fn sweep_with<'a, V: Vectors>(
             };
         }
         for (strip, lines) in block.lines.chunks_exact(block.width).enumerate() {
-            products::<V>(&words, lines, &mut dots);
+            products::<V>(&words, lines, block.len - strip * STRIP, &mut dots);
             let (other_scales, other_norms) = (block.scales[strip], block.norms[strip]);
             for r in 0..height {
                 let mut estimates = [0.0; STRIP];
@@ -114,15 +114,17 @@ fn sweep_with<'a, V: Vectors>(
     }
 }
 
+/// For at least the `wanted` first rows of a strip.
 #[inline(always)]
 fn products<V: Vectors>(
     words: &[&[u32]; HEIGHT],
     lines: &[Line],
+    wanted: usize,
     dots: &mut [[i32; STRIP]; HEIGHT],
 ) {
     let words: [&[u32]; HEIGHT] = std::array::from_fn(|r| &words[r][..lines.len()]);
     for top in (0..HEIGHT).step_by(V::POINTS) {
-        for left in (0..STRIP).step_by(2 * V::LANES) {
+        for left in (0..STRIP).step_by(2 * V::LANES).filter(|&left| left < wanted) {
             let mut sums = [[V::zero(); 2]; HEIGHT];
             for (t, line) in lines.iter().enumerate() {
                 let columns = [V::load(&line.0[left..]), V::load(&line.0[left + V::LANES..])];

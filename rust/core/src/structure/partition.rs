@@ -36,11 +36,13 @@ pub struct Louvain<'a> {
     pub seed: u64,
     /// Each node's community to start from, which is then only merged with others.
     pub start: Option<&'a [u32]>,
-    /// Whether nodes move one by one even in a large graph.
+    /// Whether to work as version 0.2 did, whose checkpoints need the same communities: nodes move
+    /// one by one even in a large graph, and each level is made from the last.
     pub is_serial: bool,
 }
 
 /// A graph whose nodes are the communities of the level below.
+#[derive(Clone, Copy)]
 struct Level<'a> {
     indptr: &'a [usize],
     indices: &'a [u32],
@@ -311,9 +313,10 @@ pub fn partition(
     let mut masses: Vec<_> = degrees.iter().map(|&volume| Mass { nodes: 1, volume }).collect();
     let mut of_node: Vec<u32> = (0..narrow(n)).collect();
     let (mut coarse, mut stream) = (None::<Contracted>, Stream::new(settings.seed, 0));
+    let finest = Level { indptr: graph.indptr(), indices: graph.indices(), values };
     loop {
         let level = match &coarse {
-            None => Level { indptr: graph.indptr(), indices: graph.indices(), values },
+            None => finest,
             Some(c) => Level { indptr: &c.indptr, indices: &c.indices, values: Some(&c.values) },
         };
         let mut community = match start {
@@ -330,6 +333,13 @@ pub fn partition(
             merged[c as usize].nodes += mass.nodes;
             merged[c as usize].volume += mass.volume;
         }
-        (coarse, masses) = (Some(level.contract(&community, count, exec)?), merged);
+        masses = merged;
+        // Two levels that have most of the arcs would need far more memory than the graph.
+        coarse = Some(if 2 * level.indices.len() > finest.indices.len() && !settings.is_serial {
+            drop(coarse);
+            finest.contract(&of_node, count, exec)?
+        } else {
+            level.contract(&community, count, exec)?
+        });
     }
 }

@@ -187,9 +187,11 @@ impl Job<'_> {
         columns: Range<usize>,
         buffers: &mut [Vec<u32>; 3],
         (out, place): (&mut [Line], [usize; 2]),
+        is_last: bool,
     ) -> Result<()> {
         let n = self.step.graph.num_nodes();
-        let [x, mut from, mut to] = buffers.each_mut().map(|words| aligned::<LINES>(words, n));
+        let [x, from, to] = buffers;
+        let x = aligned::<LINES>(x, n);
         self.exec.for_each(x.chunks_mut(4096).zip(ranges(n, 4096)), |(x, rows)| {
             vectorized(
                 #[inline(always)]
@@ -207,14 +209,20 @@ impl Job<'_> {
         })?;
         let last = self.weights.len() - 1;
         for power in (0..last).rev() {
-            let (input, inner) =
-                if power + 1 == last { (&*x, self.weights[last]) } else { (&*from, 1.0) };
+            let (input, inner) = if power + 1 == last {
+                (&*x, self.weights[last])
+            } else {
+                (&*aligned::<LINES>(from, n), 1.0)
+            };
             let hop = Hop { step: self.step, from: input, x, inner, outer: self.weights[power] };
             if power == 0 {
+                if is_last {
+                    *to = Vec::new(); // the result takes its place in memory
+                }
                 self.hop(hop, out, place)?;
             } else {
-                self.hop(hop, to.as_flattened_mut(), [LINES, 0])?;
-                std::mem::swap(&mut from, &mut to);
+                self.hop(hop, aligned::<LINES>(to, n).as_flattened_mut(), [LINES, 0])?;
+                std::mem::swap(from, to);
             }
             self.exec.advance(1);
         }
@@ -258,12 +266,13 @@ pub fn smooth(
     exec.expect(panels.len() * (weights.len() - 1));
     for panel in panels {
         let out = (out.as_chunks_mut().0, [stride, panel.start / (2 * LANES)]);
+        let is_last = panel.end == width;
         let columns = columns.start + panel.start..columns.start + panel.end;
         match columns.len().div_ceil(2 * LANES) {
-            1 => job.panel::<1>(columns, &mut buffers, out)?,
-            2 => job.panel::<2>(columns, &mut buffers, out)?,
-            3 => job.panel::<3>(columns, &mut buffers, out)?,
-            _ => job.panel::<4>(columns, &mut buffers, out)?,
+            1 => job.panel::<1>(columns, &mut buffers, out, is_last)?,
+            2 => job.panel::<2>(columns, &mut buffers, out, is_last)?,
+            3 => job.panel::<3>(columns, &mut buffers, out, is_last)?,
+            _ => job.panel::<4>(columns, &mut buffers, out, is_last)?,
         }
     }
     if matches!(signal, Signal::Marks { .. }) {
