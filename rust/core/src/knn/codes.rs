@@ -17,7 +17,7 @@ const CODE_NORM: f64 = 32767.0;
 /// `a.norm + b.norm - a.scale * b.scale * dot(a, b)`.
 #[derive(Clone, Copy)]
 pub(super) struct Point<'a> {
-    /// Word `t` is `words[t * stride]`.
+    /// Word `t` is `words[t * stride]`. The stride is 1, or [`STRIP`] in a block.
     pub(super) words: &'a [u32],
     pub(super) stride: usize,
     pub(super) scale: f32,

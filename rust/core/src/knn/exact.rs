@@ -29,9 +29,14 @@ impl<F: Fn(usize) -> usize> Sink for Both<'_, '_, F> {
     #[inline(always)]
     fn take<V: Vectors>(&mut self, i: usize, strip: usize, estimates: &[f32; STRIP]) {
         let i = (self.position)(i);
-        let for_near = V::at_most(estimates, &[self.near.limit(i); STRIP]);
-        let for_far = V::at_most(estimates, &self.far.limits[strip]);
-        if for_near | for_far != 0 {
+        let (near, far) = (self.near.limit(i), &self.far.limits[strip]);
+        let mut either = [near; STRIP];
+        for lane in 0..STRIP {
+            either[lane] = if far[lane] > near { far[lane] } else { near };
+        }
+        if V::at_most(estimates, &either) != 0 {
+            let for_near = V::at_most(estimates, &[near; STRIP]);
+            let for_far = V::at_most(estimates, far);
             let (estimates, first) = (*estimates, strip * STRIP);
             each_bit(
                 for_near,

@@ -8,6 +8,10 @@ use crate::simd::{self, Level};
 
 /// Points in a tile.
 const HEIGHT: usize = 8;
+/// Words of each point that lie together.
+const SPAN: usize = 64;
+/// Some words of a tile's points, at fixed distances, so that one register addresses them all.
+type Span = [[u32; SPAN]; HEIGHT];
 
 /// The vector operations of one instruction set. Only [`sweep`] names an implementation, and
 /// only one that the CPU has, which is what makes their intrinsics safe.
@@ -72,32 +76,27 @@ fn sweep_with<'a, V: Vectors>(
     block: &Block,
     sink: &mut impl Sink,
 ) {
-    // For points whose words do not lie side by side.
-    let mut copies = vec![0; HEIGHT * block.width];
+    let mut packed = vec![[[0; SPAN]; HEIGHT]; block.width.div_ceil(SPAN)];
     let mut dots = [[0; STRIP]; HEIGHT];
     for first in (0..count).step_by(HEIGHT) {
         let height = HEIGHT.min(count - first);
         let (mut scales, mut norms) = ([0.0; HEIGHT], [0.0; HEIGHT]);
-        let mut words: [&[u32]; HEIGHT] = [&[]; HEIGHT];
-        for (r, copy) in copies.chunks_exact_mut(block.width).enumerate() {
-            words[r] = if r >= height {
-                copy
-            } else {
-                let point = point(first + r);
-                (scales[r], norms[r]) = (point.scale, point.norm);
+        for r in 0..height {
+            let point = point(first + r);
+            (scales[r], norms[r]) = (point.scale, point.norm);
+            for (span, words) in packed.iter_mut().zip(point.words.chunks(SPAN * point.stride)) {
                 if point.stride == 1 {
-                    point.words
+                    span[r][..words.len()].copy_from_slice(words);
                 } else {
-                    for (t, word) in copy.iter_mut().enumerate() {
+                    for (word, line) in span[r].iter_mut().zip(words.chunks(STRIP)) {
                         simd::not_this_loop();
-                        *word = point.words[t * point.stride];
+                        *word = line[0];
                     }
-                    copy
                 }
-            };
+            }
         }
         for (strip, lines) in block.lines.chunks_exact(block.width).enumerate() {
-            products::<V>(&words, lines, block.len - strip * STRIP, &mut dots);
+            products::<V>(&packed, lines, block.len - strip * STRIP, &mut dots);
             let (other_scales, other_norms) = (block.scales[strip], block.norms[strip]);
             for r in 0..height {
                 let mut estimates = [0.0; STRIP];
@@ -117,23 +116,27 @@ fn sweep_with<'a, V: Vectors>(
 /// For at least the `wanted` first rows of a strip.
 #[inline(always)]
 fn products<V: Vectors>(
-    words: &[&[u32]; HEIGHT],
+    packed: &[Span],
     lines: &[Line],
     wanted: usize,
     dots: &mut [[i32; STRIP]; HEIGHT],
 ) {
-    let words: [&[u32]; HEIGHT] = std::array::from_fn(|r| &words[r][..lines.len()]);
     for top in (0..HEIGHT).step_by(V::POINTS) {
-        for left in (0..STRIP).step_by(2 * V::LANES).filter(|&left| left < wanted) {
+        for left in (0..STRIP).step_by(2 * V::LANES) {
+            if left >= wanted {
+                break;
+            }
             let mut sums = [[V::zero(); 2]; HEIGHT];
-            for (t, line) in lines.iter().enumerate() {
-                let columns = [V::load(&line.0[left..]), V::load(&line.0[left + V::LANES..])];
-                for r in 0..V::POINTS {
-                    let word = V::splat(words[top + r][t]);
-                    sums[r] = [
-                        V::add_products(sums[r][0], word, columns[0]),
-                        V::add_products(sums[r][1], word, columns[1]),
-                    ];
+            for (words, lines) in packed.iter().zip(lines.chunks(SPAN)) {
+                for (t, line) in (0..SPAN).zip(lines) {
+                    let columns = [V::load(&line.0[left..]), V::load(&line.0[left + V::LANES..])];
+                    for r in 0..V::POINTS {
+                        let word = V::splat(words[top + r][t]);
+                        sums[r] = [
+                            V::add_products(sums[r][0], word, columns[0]),
+                            V::add_products(sums[r][1], word, columns[1]),
+                        ];
+                    }
                 }
             }
             for r in 0..V::POINTS {

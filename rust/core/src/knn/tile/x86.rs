@@ -45,13 +45,16 @@ impl Vectors for Avx2 {
     #[inline(always)]
     fn at_most(values: &[f32; STRIP], limits: &[f32; STRIP]) -> u32 {
         let (values, limits): ([__m256; 4], [__m256; 4]) = (cast(*values), cast(*limits));
-        let mut bits = 0;
+        let mut passes = [Self::zero(); 4];
         for i in 0..4 {
-            bits |=
-                unsafe { _mm256_movemask_ps(_mm256_cmp_ps::<_CMP_LE_OQ>(values[i], limits[i])) }
-                    << (8 * i);
+            passes[i] = cast(unsafe { _mm256_cmp_ps::<_CMP_LE_OQ>(values[i], limits[i]) });
         }
-        bits.cast_unsigned()
+        let [a, b, c, d] = passes;
+        // Packing works within each half of a vector, so the groups of four need reordering.
+        let bytes =
+            unsafe { _mm256_packs_epi16(_mm256_packs_epi32(a, b), _mm256_packs_epi32(c, d)) };
+        let order = cast([0, 4, 1, 5, 2, 6, 3, 7]);
+        unsafe { _mm256_movemask_epi8(_mm256_permutevar8x32_epi32(bytes, order)) }.cast_unsigned()
     }
 }
 
