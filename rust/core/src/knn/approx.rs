@@ -1,24 +1,21 @@
-//! Approximate search: dense products inside overlapping cells.
+//! Approximate search: dense products inside k-means cells, and along their borders.
 //!
-//! Each row has a home cell, and visits every other cell whose centre is at most `reach` times
-//! as far as its own. A visit serves both ends, so a pair is found if either row visits the
-//! other's cell. The reach is not a setting: exact answers for a sample of rows show the least
-//! that gives the recall asked for. Which pairs are compared depends on the seed alone, and each
-//! row keeps the best of them, so the result is the same on any number of threads.
+//! How far from a border rows are compared is not a setting: exact answers for a sample of rows
+//! show the least reach that gives the recall asked for. Which pairs are compared depends on the
+//! seed alone, and each row keeps the best of them, so the result is the same on any number of
+//! threads.
 
-use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
-
-use super::cells::{self, nearest};
+use super::borders::{Borders, Cells, DEEPEST, reach_for};
+use super::cells;
 use super::codes::{Block, Codes, STRIP};
-use super::exact::{self, Group, Table, at_most};
+use super::exact::{self, Group};
 use super::shortlist::Margin;
-use super::tile::each_bit;
 use super::{Finish, Search};
 use crate::error::require;
-use crate::exec::{lock, ranges};
-use crate::memory::zeroed;
+use crate::exec::lock;
 use crate::products::Dense;
 use crate::rng::Stream;
+use crate::simd::vectorized;
 use crate::{Result, narrow};
 
 /// Rows whose exact neighbours set the reach.
@@ -27,6 +24,8 @@ pub(super) const SAMPLE: usize = 768;
 const CAUTION: f64 = 3.0;
 /// Below this many rows, all pairs cost less than the cells do.
 pub(super) const FEW: usize = 12_000;
+/// Listing and fetching a row for one border costs as much as this many products.
+const ENTRY_COST: f64 = 45.0;
 
 /// The settings of an approximate search.
 #[derive(Clone, Copy)]
@@ -92,152 +91,89 @@ pub(super) fn suffices(misses: impl Iterator<Item = usize>, k: usize, recall: f6
     mean + CAUTION * (variance / n).sqrt() + 1.0 / n <= 1.0 - recall
 }
 
-/// Keeps the reach finite for a row that sits on its centre.
-fn limit(home: f32, reach: f32) -> f32 {
-    home.max(1e-30) * reach
-}
-
-/// The least reach that suffices, and the share of all cells that a row then visits.
-fn calibrate(
-    search: &Search,
-    codes: &Codes,
-    centres: &Block,
-    truths: &[Truth],
-    recall: f64,
-) -> Result<Option<(f32, f64)>> {
-    let rows = search.exec.map(truths.iter(), |truth| {
-        let (mut own, mut own_home, mut reaches) = (Vec::new(), (0, 0.0), Vec::new());
-        let point = |i: usize| codes.point(if i == 0 { truth.row } else { truth.missing[i - 1] });
-        Table::each_row(
-            truth.missing.len() + 1,
-            point,
-            centres,
-            search.exec,
-            #[inline(always)]
-            |i, estimates| {
-                let home = nearest(estimates);
-                if i == 0 {
-                    (own, own_home) = (estimates.to_vec(), home);
-                } else {
-                    let there = own[home.0] / limit(own_home.1, 1.0);
-                    reaches.push(there.min(estimates[own_home.0] / limit(home.1, 1.0)));
-                }
-            },
-        )?;
-        Ok((reaches, own, own_home.1))
-    })?;
-    let mut all: Vec<f32> =
-        rows.iter().flat_map(|row| row.0.iter().map(|r| r.max(1.0))).chain([1.0]).collect();
-    all.sort_unstable_by(f32::total_cmp);
-    let misses =
-        |reach: f32| rows.iter().map(move |row| row.0.iter().filter(|&&r| r > reach).count());
-    let enough = all.partition_point(|&reach| !suffices(misses(reach), search.k, recall));
-    Ok(all.get(enough).map(|&reach| {
-        let visits = rows
-            .iter()
-            .map(|(_, own, home)| own.iter().filter(|&&e| e <= limit(*home, reach)).count());
-        (reach, visits.sum::<usize>() as f64 / (rows.len() * centres.len) as f64)
-    }))
-}
-
-/// Which rows go where.
+/// Cells, with the least reach that gives the recall.
 struct Plan {
-    members: Vec<Vec<u32>>,
-    /// The estimate up to which each row visits a centre.
-    limits: Vec<f32>,
-    /// `visits[a * cells + b]` rows of cell `a` visit cell `b`.
-    visits: Vec<AtomicU32>,
+    cells: Cells,
+    reach: f32,
+    /// In products for each row, judging by the sample.
+    cost: f64,
+}
+
+/// A sampled row's cell and depths, and the reach that each of its missing neighbours needs.
+struct Placed {
+    home: usize,
+    depths: Vec<f32>,
+    needs: Vec<f32>,
+}
+
+impl Placed {
+    fn new(truth: &Truth, cells: &Cells, codes: &Codes, search: &Search) -> Result<Self> {
+        let mut own = Self { home: 0, depths: Vec::new(), needs: Vec::new() };
+        let points = [&[truth.row], &truth.missing[..]].concat();
+        cells.each_point(codes, &points, search.exec, |i, (home, _), depths| match i {
+            0 => (own.home, own.depths) = (home, depths.to_vec()),
+            _ => own.needs.push(own.need(home, depths)),
+        })?;
+        Ok(own)
+    }
+
+    /// The least reach at which it is compared with a row of this cell and these depths.
+    fn need(&self, home: usize, depths: &[f32]) -> f32 {
+        if home == self.home { 0.0 } else { reach_for(self.depths[home], depths[self.home]) }
+    }
 }
 
 impl Plan {
-    fn new(search: &Search, codes: &Codes, centres: &Block, reach: f32) -> Result<Self> {
-        const STEP: usize = 1024;
-        let (len, count) = (codes.len(), centres.len);
-        let (mut homes, mut limits) =
-            (zeroed::<u32>(&[len], "the cells")?, zeroed::<f32>(&[len], "the cells")?);
-        let visits: Vec<AtomicU32> = (0..count * count).map(|_| AtomicU32::new(0)).collect();
-        let parts = homes.chunks_mut(STEP).zip(limits.chunks_mut(STEP)).zip(ranges(len, STEP));
-        search.exec.for_each(parts, |((homes, limits), run)| {
-            Table::each_row(
-                run.len(),
-                |i| codes.point(run.start + i),
-                centres,
-                search.exec,
-                #[inline(always)]
-                |i, estimates| {
-                    let (home, least) = nearest(estimates);
-                    (homes[i], limits[i]) = (narrow(home), limit(least, reach));
-                    for (strip, estimates) in estimates.as_chunks::<STRIP>().0.iter().enumerate() {
-                        each_bit(
-                            at_most(estimates, limits[i]),
-                            #[inline(always)]
-                            |lane| {
-                                visits[home * count + strip * STRIP + lane].fetch_add(1, Relaxed);
-                            },
-                        );
-                    }
-                },
-            )
-        })?;
-        Ok(Self { members: cells::members(&homes, count), limits, visits })
+    /// None if no reach suffices.
+    fn new(
+        cells: Cells,
+        (search, codes): (&Search, &Codes),
+        truths: &[Truth],
+        recall: f64,
+    ) -> Result<Option<Self>> {
+        let rows = search.exec.map(truths.iter(), |own| Placed::new(own, &cells, codes, search))?;
+        let mut needs: Vec<f32> =
+            rows.iter().flat_map(|row| row.needs.clone()).chain([0.0]).collect();
+        needs.sort_unstable_by(f32::total_cmp);
+        let misses = |reach: f32| {
+            rows.iter().map(move |row| row.needs.iter().filter(|&&r| r > reach).count())
+        };
+        let enough = needs.partition_point(|&reach| !suffices(misses(reach), search.k, recall));
+        let Some(&reach) = needs.get(enough) else { return Ok(None) };
+
+        let (mut pairs, mut entries) = (0, 0);
+        for (i, row) in rows.iter().enumerate() {
+            pairs += rows[..i]
+                .iter()
+                .filter(|other| row.need(other.home, &other.depths) <= reach)
+                .count();
+            entries += row.depths.iter().filter(|&&depth| depth <= DEEPEST * reach).count();
+        }
+        let sampled = rows.len() as f64;
+        let products = codes.len() as f64 * pairs as f64 / (sampled * sampled);
+        let in_own_cell = codes.len() as f64 / cells.len() as f64;
+        let cost =
+            cells.len() as f64 + in_own_cell + products + ENTRY_COST * entries as f64 / sampled;
+        Ok(Some(Self { cells, reach, cost }))
     }
 
-    fn visitors(&self, a: usize, b: usize) -> usize {
-        self.visits[a * self.members.len() + b].load(Relaxed) as usize
-    }
-
-    /// Whether comparing two cells in full costs no more than their visits would.
-    fn in_full(&self, a: usize, b: usize) -> bool {
-        let (len_a, len_b) = (self.members[a].len(), self.members[b].len());
-        self.visitors(a, b) * len_b + self.visitors(b, a) * len_a >= len_a * len_b
-    }
-
-    /// Makes all visits from cell `a`.
-    fn visit_from(
-        &self,
-        a: usize,
-        groups: &[Group],
-        centres: &Codes,
-        search: &Search,
-    ) -> Result<()> {
-        let (own, mut partly) = (&groups[a], Vec::new());
-        for b in (0..groups.len()).filter(|&b| b != a && groups[b].block.len > 0) {
-            if !self.in_full(a, b) {
-                partly.extend((self.visitors(a, b) > 0).then_some(narrow(b)));
-            } else if a < b {
-                for run in ranges(own.block.len, 1024) {
-                    own.meet(run.len(), |i| run.start + i, &groups[b]);
-                    search.exec.check()?;
-                }
+    /// With fewer and larger cells as long as that is cheaper; None if all pairs cost less.
+    fn cheapest(
+        (search, codes): (&Search, &Codes),
+        truths: &[Truth],
+        recall: f64,
+        stream: &mut Stream,
+    ) -> Result<Option<Self>> {
+        let (mut count, mut best) = (cells::count(codes.len(), search.k), None::<Self>);
+        while count >= 8 {
+            let cells = Cells::new(search, codes, count, stream)?;
+            let plan = Self::new(cells, (search, codes), truths, recall)?;
+            match plan.filter(|own| best.as_ref().is_none_or(|best| own.cost < 0.9 * best.cost)) {
+                Some(plan) => (count, best) = (count / 2, Some(plan)),
+                None => break,
             }
         }
-        if partly.is_empty() {
-            return Ok(());
-        }
-        let mut visitors = vec![Vec::new(); partly.len()];
-        let targets = Block::new(centres, &partly, |b| b)?;
-        Table::each_row(
-            own.block.len,
-            |i| own.block.point(i),
-            &targets,
-            search.exec,
-            #[inline(always)]
-            |i, estimates| {
-                let limit = self.limits[self.members[a][i] as usize];
-                for (strip, estimates) in estimates.as_chunks::<STRIP>().0.iter().enumerate() {
-                    each_bit(
-                        at_most(estimates, limit),
-                        #[inline(always)]
-                        |lane| visitors[strip * STRIP + lane].push(i),
-                    );
-                }
-            },
-        )?;
-        for (visitors, b) in visitors.iter().zip(partly) {
-            own.meet(visitors.len(), |i| visitors[i], &groups[b as usize]);
-            search.exec.check()?;
-        }
-        Ok(())
+        Ok(best.filter(|plan| plan.cost < 0.4 * codes.len() as f64))
     }
 }
 
@@ -247,42 +183,23 @@ fn earlier<'a>(search: &'a Search, start: Dense<'a, u32>, row: u32) -> impl Iter
     others.filter_map(|&other| position(search, other))
 }
 
-/// The estimates from each member of a cell to its earlier neighbours, one after the other.
-fn estimate_start(search: &Search, codes: &Codes, start: Dense<u32>, members: &[u32]) -> Vec<f32> {
-    let (mut others, mut estimates) =
-        (Vec::new(), Vec::with_capacity(members.len() * start.columns));
-    for &member in members {
+/// Offers the members of a group their earlier neighbours.
+fn offer_start(search: &Search, codes: &Codes, start: Dense<u32>, members: &[u32], group: &Group) {
+    let (mut lists, mut others) = (lock(&group.lists), Vec::new());
+    for (i, &member) in members.iter().enumerate() {
         others.clear();
-        others.extend(earlier(search, start, search.rows[member as usize]));
-        codes.estimates(member as usize, &others, &mut estimates);
-    }
-    estimates
-}
-
-fn offer_start(search: &Search, start: Dense<u32>, estimates: Vec<f32>, group: &Group) {
-    let (mut lists, mut estimates) = (lock(&group.lists), estimates.into_iter());
-    for (i, &row) in group.block.names[..group.block.len].iter().enumerate() {
-        for (other, estimate) in earlier(search, start, row).zip(&mut estimates) {
-            lists.offer(i, estimate, search.rows[other]);
-        }
+        others.extend(earlier(search, start, search.rows[member as usize]).map(narrow));
+        codes.prefetch(&others);
+        vectorized(
+            #[inline(always)]
+            || {
+                for other in others.iter().map(|&other| other as usize) {
+                    lists.offer(i, codes.estimate(member as usize, other), search.rows[other]);
+                }
+            },
+        );
         lists.tighten(i, 0);
     }
-}
-
-/// Centres, and the reach that gives the recall with them; or nothing if all pairs cost less.
-fn choose_cells(
-    search: &Search,
-    codes: &Codes,
-    truths: &[Truth],
-    recall: f64,
-    stream: &mut Stream,
-) -> Result<Option<(Codes, Block, f32)>> {
-    let len = codes.len();
-    let centres = cells::centres(search, codes, len, cells::count(len, search.k), stream)?;
-    let block = Block::of_all(&centres)?;
-    let reach =
-        calibrate(search, codes, &block, truths, recall)?.filter(|&(_, share)| share < 0.45);
-    Ok(reach.map(|(reach, _)| (centres, block, reach)))
 }
 
 /// Gives rows that still have too few candidates the first rows of the search.
@@ -336,26 +253,17 @@ pub(super) fn run(
         });
     }
 
-    let Some((centres, centre_block, reach)) =
-        choose_cells(search, &codes, &truths, recall, stream)?
-    else {
+    let Some(plan) = Plan::cheapest((search, &codes), &truths, recall, stream)? else {
         return exact::run_coded(search, codes, margin, finish);
     };
-    let plan = Plan::new(search, &codes, &centre_block, reach)?;
-    let estimates = exec.map(plan.members.iter(), |members| {
-        Ok(start.map(|start| (start, estimate_start(search, &codes, start, members))))
+    let borders = Borders::new(&plan.cells, &codes, plan.reach, exec)?;
+    let shortlists = exec.map(borders.members.iter(), |members| {
+        let block = Block::new(&codes, members, |i| search.rows[i as usize])?;
+        let group = Group::new(search, margin, start.is_some(), block)?;
+        start.inspect(|&start| offer_start(search, &codes, start, members, &group));
+        group.meet_self(search)?;
+        Ok(group.lists)
     })?;
-    let groups = Group::all(search, codes, margin, true, &plan.members)?;
-    exec.for_each(estimates.into_iter().flatten().zip(&groups), |((start, estimates), group)| {
-        offer_start(search, start, estimates, group);
-        Ok(())
-    })?;
-    let filled = || (0..groups.len()).filter(|&a| groups[a].block.len > 0);
-    exec.for_each(filled(), |a| groups[a].meet_self(search))?;
-    exec.expect(len);
-    exec.for_each(filled(), |a| {
-        exec.advance(groups[a].block.len);
-        plan.visit_from(a, &groups, &centres, search)
-    })?;
-    exact::finish_all(search, groups, finish)
+    borders.compare(search, &shortlists)?;
+    exec.for_each(shortlists.into_iter(), |lists| lock(&lists).finish(finish))
 }

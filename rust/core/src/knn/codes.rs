@@ -5,7 +5,7 @@ use super::shortlist::Margin;
 use super::space::dot;
 use crate::exec::ranges;
 use crate::memory::zeroed;
-use crate::simd::{prefetch_all, vectorized};
+use crate::simd::{prefetch, prefetch_all, vectorized};
 use crate::{NONE, Result, narrow, single};
 
 /// Rows that lie side by side in a [`Block`]; a tile of products is this wide.
@@ -29,8 +29,8 @@ pub(super) struct Codes {
     /// Words in a row.
     pub(super) width: usize,
     words: Vec<u32>,
-    scales: Vec<f32>,
-    norms: Vec<f32>,
+    /// Each point's scale and norm.
+    sizes: Vec<[f32; 2]>,
 }
 
 /// Rounds `point`. Returns the size of one unit of the code, and its squared norm in such units.
@@ -113,14 +113,13 @@ impl Codes {
     fn zeroed(len: usize, dim: usize) -> Result<Self> {
         let width = dim.div_ceil(2);
         let words = zeroed(&[len, width], "the search's copy of x")?;
-        Ok(Self { width, words, scales: vec![0.0; len], norms: vec![0.0; len] })
+        Ok(Self { width, words, sizes: vec![[0.0; 2]; len] })
     }
 
     fn set_sizes(&mut self, sizes: &[[f64; 2]], radius: f64) {
         for (i, &[unit, norm]) in sizes.iter().enumerate() {
             let unit = unit / radius;
-            self.scales[i] = single(unit * std::f64::consts::SQRT_2);
-            self.norms[i] = single(unit * unit * norm);
+            self.sizes[i] = [unit * std::f64::consts::SQRT_2, unit * unit * norm].map(single);
         }
     }
 
@@ -152,46 +151,57 @@ impl Codes {
     }
 
     pub(super) fn len(&self) -> usize {
-        self.scales.len()
+        self.sizes.len()
     }
 
     #[inline(always)]
     pub(super) fn point(&self, i: usize) -> Point<'_> {
-        let words = &self.words[i * self.width..][..self.width];
-        Point { words, stride: 1, scale: self.scales[i], norm: self.norms[i] }
+        let [scale, norm] = self.sizes[i];
+        Point { words: self.point_words(i), stride: 1, scale, norm }
+    }
+
+    /// Point `points[i]`, where these are asked for in order. A later one is fetched meanwhile.
+    #[inline(always)]
+    pub(super) fn scattered(&self, points: &[u32], i: usize) -> Point<'_> {
+        self.prefetch(points.get(i + 8..i + 9).unwrap_or_default());
+        self.point(points[i] as usize)
+    }
+
+    #[inline(always)]
+    pub(super) fn prefetch(&self, points: &[u32]) {
+        for &point in points {
+            let words = self.point_words(point as usize);
+            prefetch_all(words);
+            prefetch(words, words.len() - 1);
+            prefetch(&self.sizes, point as usize);
+        }
+    }
+
+    #[inline(always)]
+    fn point_words(&self, i: usize) -> &[u32] {
+        &self.words[i * self.width..][..self.width]
     }
 
     #[inline(always)]
     fn values(&self, i: usize) -> &[i16] {
-        bytemuck::cast_slice(self.point(i).words)
+        bytemuck::cast_slice(self.point_words(i))
     }
 
     /// Adds point `i` to `total`.
     #[inline(always)]
     pub(super) fn add_to(&self, i: usize, total: &mut [f64]) {
-        let unit = f64::from(self.scales[i]) / std::f64::consts::SQRT_2;
+        let unit = f64::from(self.point(i).scale) / std::f64::consts::SQRT_2;
         total
             .iter_mut()
             .zip(self.values(i))
             .for_each(|(sum, &code)| *sum += unit * f64::from(code));
     }
 
-    /// Appends the estimates from point `i` to some others: the same bits as a tile gives.
-    pub(super) fn estimates(&self, i: usize, others: &[usize], out: &mut Vec<f32>) {
-        others.iter().for_each(|&j| prefetch_all(self.values(j)));
-        vectorized(
-            #[inline(always)]
-            || {
-                for &j in others {
-                    let dot = product(self.values(i), self.values(j));
-                    out.push(estimate(
-                        [self.norms[i], self.norms[j]],
-                        [self.scales[i], self.scales[j]],
-                        dot,
-                    ));
-                }
-            },
-        );
+    /// The estimate between two points: the same bits as a tile gives.
+    #[inline(always)]
+    pub(super) fn estimate(&self, i: usize, j: usize) -> f32 {
+        let (a, b) = (self.point(i), self.point(j));
+        estimate([a.norm, b.norm], [a.scale, b.scale], product(self.values(i), self.values(j)))
     }
 }
 
@@ -234,11 +244,9 @@ impl Block {
             norms: vec![[f32::NAN; STRIP]; strips],
             names: vec![NONE; strips * STRIP],
         };
+        codes.prefetch(&members[..members.len().min(8)]);
         for (i, &member) in members.iter().enumerate() {
-            if let Some(&later) = members.get(i + 8) {
-                prefetch_all(codes.point(later as usize).words);
-            }
-            let (point, strip, lane) = (codes.point(member as usize), i / STRIP, i % STRIP);
+            let (point, strip, lane) = (codes.scattered(members, i), i / STRIP, i % STRIP);
             for (line, &word) in block.lines[strip * width..].iter_mut().zip(point.words) {
                 line.0[lane] = word;
             }

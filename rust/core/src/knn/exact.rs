@@ -17,18 +17,15 @@ pub(super) struct Group<'a> {
 }
 
 /// Offers each estimate to the lists of both ends.
-struct Both<'s, 'a, F> {
-    /// The position in its group of each point of the sweep.
-    position: F,
+struct Both<'s, 'a> {
     names: [&'s [u32]; 2],
     near: &'s mut Shortlists<'a>,
     far: &'s mut Shortlists<'a>,
 }
 
-impl<F: Fn(usize) -> usize> Sink for Both<'_, '_, F> {
+impl Sink for Both<'_, '_> {
     #[inline(always)]
     fn take<V: Vectors>(&mut self, i: usize, strip: usize, estimates: &[f32; STRIP]) {
-        let i = (self.position)(i);
         let (near, far) = (self.near.limit(i), &self.far.limits[strip]);
         let mut either = [near; STRIP];
         for lane in 0..STRIP {
@@ -107,21 +104,15 @@ impl Sink for Table {
 }
 
 impl<'a> Group<'a> {
-    /// Groups with the given members, which are positions among the rows of the search.
-    pub(super) fn all(
+    /// A group of the points in a block, which are named by their rows.
+    pub(super) fn new(
         search: &'a Search,
-        codes: Codes,
         margin: Margin,
         repeats: bool,
-        members: &[Vec<u32>],
-    ) -> Result<Vec<Self>> {
-        let pack = |members: &Vec<u32>| Block::new(&codes, members, |i| search.rows[i as usize]);
-        let blocks = search.exec.map(members.iter(), pack)?;
-        drop(codes); // the lists take its place in memory
-        search.exec.map(blocks.into_iter(), |block| {
-            let lists = Mutex::new(Shortlists::of_block(search, margin, repeats, &block)?);
-            Ok(Self { block, lists })
-        })
+        block: Block,
+    ) -> Result<Self> {
+        let lists = Mutex::new(Shortlists::of_block(search, margin, repeats, &block)?);
+        Ok(Self { block, lists })
     }
 
     /// Compares the group's rows with each other.
@@ -151,13 +142,8 @@ impl<'a> Group<'a> {
         )
     }
 
-    /// Compares `count` of the group's rows with all of another group.
-    pub(super) fn meet(
-        &self,
-        count: usize,
-        position: impl Fn(usize) -> usize + Copy,
-        other: &Self,
-    ) {
+    /// Compares the group's rows with those of another group.
+    fn meet(&self, other: &Self) {
         // Locks are taken in the order of their addresses, so that no two threads wait in a ring.
         let (mut near, mut far);
         if std::ptr::from_ref(self) < std::ptr::from_ref(other) {
@@ -168,8 +154,8 @@ impl<'a> Group<'a> {
             near = lock(&self.lists);
         }
         let names = [&self.block.names[..], &other.block.names[..]];
-        let mut sink = Both { position, names, near: &mut near, far: &mut far };
-        sweep(count, |i| self.block.point(position(i)), &other.block, &mut sink);
+        let mut sink = Both { names, near: &mut near, far: &mut far };
+        sweep(self.block.len, |i| self.block.point(i), &other.block, &mut sink);
     }
 }
 
@@ -242,7 +228,7 @@ fn rough_kth(estimates: &[f32], k: usize) -> Option<f32> {
 }
 
 /// Compares every pair of groups.
-pub(super) fn meet_all(search: &Search, groups: &[Group]) -> Result<()> {
+fn meet_all(search: &Search, groups: &[Group]) -> Result<()> {
     let (exec, count) = (search.exec, groups.len());
     exec.expect(count * (count - 1) / 2);
     exec.for_each(groups.iter(), |group| group.meet_self(search))?;
@@ -253,15 +239,11 @@ pub(super) fn meet_all(search: &Search, groups: &[Group]) -> Result<()> {
     exec.for_each(
         pairs.filter(|&(a, b)| a < b && b < count).take(count * (count - 1) / 2),
         |(a, b)| {
-            groups[a].meet(groups[a].block.len, |i| i, &groups[b]);
+            groups[a].meet(&groups[b]);
             exec.advance(1);
             Ok(())
         },
     )
-}
-
-pub(super) fn finish_all(search: &Search, groups: Vec<Group>, finish: Finish) -> Result<()> {
-    search.exec.for_each(groups.into_iter(), |group| lock(&group.lists).finish(finish))
 }
 
 /// The exact search, from codes.
@@ -274,9 +256,13 @@ pub(super) fn run_coded(
     // Two blocks share the second-level cache, and there are enough pairs for the threads.
     let size = ((1 << 16) / codes.width).min(codes.len() / (4 * search.exec.threads()));
     let members = runs(codes.len(), size.clamp(64, 512).next_multiple_of(STRIP));
-    let groups = Group::all(search, codes, margin, false, &members)?;
+    let pack = |members: &Vec<u32>| Block::new(&codes, members, |i| search.rows[i as usize]);
+    let blocks = search.exec.map(members.iter(), pack)?;
+    drop(codes); // the lists take its place in memory
+    let groups =
+        search.exec.map(blocks.into_iter(), |block| Group::new(search, margin, false, block))?;
     meet_all(search, &groups)?;
-    finish_all(search, groups, finish)
+    search.exec.for_each(groups.into_iter(), |group| lock(&group.lists).finish(finish))
 }
 
 pub(super) fn run(search: &Search, finish: Finish) -> Result<()> {

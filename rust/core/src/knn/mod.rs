@@ -3,11 +3,12 @@
 //! Each metric is a Euclidean distance between embedded rows ([`space`]). A cheap estimate of
 //! that distance, with a proven error bound, leaves a [`shortlist`] for each row; the metric
 //! itself, in double precision and a fixed order, then ranks the shortlist. The estimates come
-//! from 16-bit products ([`codes`], [`tile`]) over all pairs ([`exact`]) or over nearby cells
-//! ([`approx`]), or in few dimensions from a k-d [`tree`]. [`sparse`] rows have their own search,
+//! from 16-bit products ([`codes`], [`tile`]) over all pairs ([`exact`]) or within cells and along their
+//! [`borders`] ([`approx`]), or in few dimensions from a k-d [`tree`]. [`sparse`] rows have their own search,
 //! and so do [`queries`] from another matrix.
 
 mod approx;
+mod borders;
 mod cells;
 mod codes;
 mod exact;

@@ -167,7 +167,7 @@ impl Task<'_> {
         }
         let stream = &mut Stream::new(settings.seed, 0);
         let centres =
-            Block::of_all(&cells::centres(search, &self.codes, self.rows, count, stream)?)?;
+            Block::of_all(&cells::centres(search, &self.codes, self.rows, count, stream)?.0)?;
         let homes =
             cells::assign(&self.codes, &(0..self.rows).collect::<Vec<_>>(), &centres, exec)?;
         let homes: Vec<u32> = homes.into_iter().map(narrow).collect();

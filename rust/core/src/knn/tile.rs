@@ -35,6 +35,11 @@ pub(super) trait Vectors {
 
 /// Takes the estimates of a sweep.
 pub(super) trait Sink {
+    /// The points from the `first` on need only so many of the block's rows. They get whole strips.
+    #[inline(always)]
+    fn columns(&self, _first: usize) -> usize {
+        usize::MAX
+    }
     /// The estimates from the `i`-th point to the given strip.
     fn take<V: Vectors>(&mut self, i: usize, strip: usize, estimates: &[f32; STRIP]);
 }
@@ -95,7 +100,8 @@ fn sweep_with<'a, V: Vectors>(
                 }
             }
         }
-        for (strip, lines) in block.lines.chunks_exact(block.width).enumerate() {
+        let strips = 0..sink.columns(first).div_ceil(STRIP);
+        for (strip, lines) in strips.zip(block.lines.chunks_exact(block.width)) {
             products::<V>(&packed, lines, block.len - strip * STRIP, &mut dots);
             let (other_scales, other_norms) = (block.scales[strip], block.norms[strip]);
             for r in 0..height {
