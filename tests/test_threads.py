@@ -1,9 +1,11 @@
 """The default number of threads, BLAS's limit, and OpenMP after a fork."""
 
 import os
+import signal
 import subprocess
 import sys
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -60,6 +62,26 @@ def test_work_aside_has_one_of_the_threads_until_it_ends():
         assert threads.beside(serial, parallel) == (1, (3, [1, 1, 1], 4))
         with pytest.raises(ZeroDivisionError):
             threads.beside(lambda: 1 / 0, list)
+
+
+@linux
+def test_ctrl_c_reaches_items_that_have_begun():
+    both_began, stopped = threading.Barrier(2), []
+
+    def work(item):
+        try:
+            both_began.wait()
+            time.sleep(0.2)
+            if item:
+                signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+            for _ in range(1000):
+                time.sleep(0.01)
+        except KeyboardInterrupt:
+            stopped.append(item)
+
+    with threads.using(2), pytest.raises(KeyboardInterrupt):
+        threads.each(work, range(2))
+    assert sorted(stopped) == [0, 1]
 
 
 def blas():

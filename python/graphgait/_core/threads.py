@@ -110,13 +110,32 @@ def each[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) ->
     if min(workers, len(items)) <= 1:
         return list(map(work, items))
 
+    busy, lock = set[int](), threading.Lock()
+
     def alone(item: Item) -> Result:
-        with using(1):
-            return work(item)
+        busy.add(threading.get_ident())
+        try:
+            with using(1):
+                return work(item)
+        finally:
+            with lock:
+                busy.discard(threading.get_ident())
 
     context = copy_context()
     with using(workers), ThreadPoolExecutor(workers) as pool:
-        return list(pool.map(lambda item: context.copy().run(alone, item), items))
+        try:
+            return list(pool.map(lambda item: context.copy().run(alone, item), items))
+        except KeyboardInterrupt:
+            with lock:
+                for thread in list(busy):
+                    _interrupt(thread)
+            raise
+
+
+def _interrupt(thread: int) -> None:
+    """Passes Ctrl-C on to another thread, since it reaches only the main one."""
+    stop = ctypes.py_object(KeyboardInterrupt)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), stop)
 
 
 def beside[First, Second](
@@ -202,11 +221,10 @@ def safe_after_fork[Result](work: Callable[[], Result]) -> Result:
     if not _is_forked():
         return work()
     with ThreadPoolExecutor(1) as pool:
-        worker = ctypes.c_ulong(pool.submit(threading.get_ident).result())
+        worker = pool.submit(threading.get_ident).result()
         outcome = pool.submit(copy_context().run, work)
         try:
             return outcome.result()
         finally:
-            if not outcome.done():  # Ctrl-C reaches only the main thread
-                stop = ctypes.py_object(KeyboardInterrupt)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, stop)
+            if not outcome.done():
+                _interrupt(worker)

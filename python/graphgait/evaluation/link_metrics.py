@@ -38,6 +38,8 @@ def against_non_edges(score_pairs: Callable[[Array], Array], split: LinkSplit) -
     """AUC, and the share of the held-out edges in the better half of the split's pairs."""
     pairs, count = np.concatenate([split.positives, split.negatives]), len(split.positives)
     scores = score_pairs(pairs)
+    if np.isnan(scores).any():
+        raise ValueError("the model gave some pairs the score NaN")
     is_edge, threshold = np.arange(len(pairs)) < count, np.sort(scores)[-count]
     above, tied = scores > threshold, scores == threshold  # ties share the places that are left
     found = is_edge[above].sum() + is_edge[tied].mean() * (count - above.sum())
