@@ -87,7 +87,7 @@ def cell(environment: str, call: str, graph: str) -> Result:
     """The thread counts take turns, for up to five rounds or about twenty seconds."""
     is_kernel = call.startswith(("walks", "knn"))
     work, score = (_kernel_case if is_kernel else _model_case)(call, graph)
-    (work if is_kernel else _model_case(call, "1000")[0])(2)  # imports
+    (work if is_kernel else _model_case(call, "1000")[0])(2)  # imports, and caches
     times: dict[int, list[float]] = {2: [], 1: []} if environment == "bench" else {2: []}
     while len(times[2]) < 5 and sum(map(sum, times.values())) < 7 * sum(times):
         for threads, own in times.items():

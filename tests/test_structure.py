@@ -95,13 +95,6 @@ def test_serial_communities_are_those_that_old_checkpoints_were_trained_on(large
     assert zlib.crc32(found) == 1936712172  # from version 0.2.0
 
 
-def test_given_communities_are_only_merged(large):
-    start = np.arange(40_000, dtype=np.int32) // 50
-    found = large.communities(40_000, RNG, start=start).reshape(-1, 200)
-    assert (found == found[:, :1]).all()
-    assert len(np.unique(found)) > 100
-
-
 def test_the_community_filter_is_the_mean_over_thirteen_steps():
     eigenvalues = np.linspace(-1, 1, 1001)
     filters = (polyval(eigenvalues, hops) for hops in (community.HOPS, [0.025, *[0.1] * 13]))

@@ -65,7 +65,9 @@ def test_work_aside_has_one_of_the_threads_until_it_ends():
 
 
 @linux
-def test_ctrl_c_reaches_items_that_have_begun():
+def test_ctrl_c_reaches_items_that_have_begun(request):
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)  # background jobs ignore it
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     both_began, stopped = threading.Barrier(2), []
 
     def work(item):

@@ -189,7 +189,6 @@ def partition(
     weights: tuple[_Array | None, _Array],
     most: int,
     seed: int,
-    start: _Array | None,
     is_serial: bool,
     threads: int | None,
 ) -> _Array: ...

@@ -31,6 +31,13 @@ def widened(block: Array) -> Array:
     return np.left_shift(block, np.uint32(16), dtype=np.uint32).view(np.float32)
 
 
+def narrowed(block: Array) -> Array:
+    """The nearest bfloat16 values, as `widened` takes them."""
+    values = checks.clean(block, np.float32).view(np.uint32) + np.uint32(0x8000)
+    values >>= np.uint32(16)
+    return values.astype(np.uint16)
+
+
 def by_blocks(
     rows: int, width: int, block: Callable[[slice], Array], work: int = 0, compact: bool = False
 ) -> Array:
@@ -39,7 +46,7 @@ def by_blocks(
     `work` is the width of what `block` reads, if that is wider than the result. With `compact`,
     the matrix is kept in bfloat16, which halves its memory. In a workspace it is read-only.
     """
-    made = _compacted(block) if compact else block
+    made = (lambda rows: narrowed(block(rows))) if compact else block
     dtype, slices = np.uint16 if compact else np.float32, _slices(rows, max(width, work))
     if width and (files := workspace.current(rows)):
         return files.made([workspace.Matrix((rows, width), dtype, made, list(slices))])[0]
@@ -53,15 +60,6 @@ def in_memory(rows: int, width: int, block: Callable[[slice], Array], work: int 
 
 def _slices(rows: int, width: int) -> Iterator[slice]:
     return row_blocks(rows, int(np.clip(width, 32, 512)), 1 << 18)
-
-
-def _compacted(block: Callable[[slice], Array]) -> Callable[[slice], Array]:
-    def upper_halves(rows: slice) -> Array:
-        values = checks.clean(block(rows), np.float32).view(np.uint32) + np.uint32(0x8000)
-        values >>= np.uint32(16)
-        return values
-
-    return upper_halves
 
 
 def _filled(

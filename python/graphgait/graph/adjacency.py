@@ -113,22 +113,13 @@ class Steps:
         self.values = weighting.relative(g)
         self.degrees = row_sums(g, self.values)
 
-    def communities(
-        self,
-        most: int,
-        rng: np.random.Generator,
-        start: Array | None = None,
-        is_serial: bool = False,
-    ) -> Array:
+    def communities(self, most: int, rng: np.random.Generator, is_serial: bool = False) -> Array:
         """Each node's community by Louvain's method. None has more than `most` nodes.
 
-        With `start`, it only merges those communities. With `is_serial`, nodes move one by one
-        even in a large graph.
+        With `is_serial`, nodes move one by one even in a large graph.
         """
         weights, seed = (self.values, self.degrees), int(rng.integers(2**63))
-        return _native.partition(
-            self.graph.native, weights, most, seed, start, is_serial, threads.count()
-        )
+        return _native.partition(self.graph.native, weights, most, seed, is_serial, threads.count())
 
     def means(
         self, x: Array, width: int, hops: Sequence[float], factors: Array | None = None

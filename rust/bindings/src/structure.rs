@@ -55,13 +55,11 @@ pub fn partition<'py>(
     weights: (Option<In<f32>>, In<f32>),
     most: u32,
     seed: u64,
-    start: Option<In<i32>>,
     is_serial: bool,
     threads: Option<usize>,
 ) -> PyResult<Out<'py, i32>> {
     let weights = (weights.0.as_ref().map(slice).transpose()?, slice(&weights.1)?);
-    let start = start.as_ref().map(slice).transpose()?;
-    let settings = Louvain { most, seed, start, is_serial };
+    let settings = Louvain { most, seed, is_serial };
     Ok(vector(
         py,
         call(py, threads, |exec| structure::partition(&graph.0, weights, settings, exec))?,

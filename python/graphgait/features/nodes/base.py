@@ -41,7 +41,6 @@ class Inputs:
     sample: Callable[[Array], Array] = sample_of
     #: While fitting: whether Louvain's method moves one node at a time.
     serial_louvain: bool = False
-    _communities: dict[int, Array] = field(default_factory=dict, init=False)
 
     @property
     def features(self) -> Array:
@@ -65,19 +64,6 @@ class Inputs:
     def directions(self, directed: bool) -> list[Steps]:
         """`steps`; and for a part that is `directed`, also along the arcs and against them."""
         return [self.steps, *(self._one_way if directed else ())]
-
-    def region_count(self, width: int) -> int:
-        """The regions of positions of this width. A large graph can afford fewer."""
-        affordable = int(np.clip(2**27 // self.graph.num_nodes // 32 * 32, 256, self.regions))
-        return max(affordable, width)
-
-    def communities(self, count: int, rng: np.random.Generator) -> Array:
-        """Each node's community, found once, of a size that gives about `count` of them."""
-        if count not in self._communities:
-            n = self.graph.num_nodes
-            most = 1 if n <= count else -(-3 * n // (2 * count))
-            self._communities[count] = self.steps.communities(most, rng, None, self.serial_louvain)
-        return self._communities[count]
 
     def in_this_graph(self, fitted: Array, blank: int) -> Array:
         """A value for each node here, from one for each node of the fitted graph."""

@@ -20,8 +20,10 @@ LOCAL_WEIGHT = 0.1
 
 def _regions(inputs: Inputs, count: int, rng: np.random.Generator) -> Array:
     """Each node's region: one of the `count` largest communities of bounded size, or -1."""
-    communities = inputs.communities(count, rng)
-    sizes, volumes = np.bincount(communities), np.bincount(communities, inputs.steps.degrees)
+    steps, n = inputs.steps, inputs.graph.num_nodes
+    most = 1 if n <= count else -(-3 * n // (2 * count))
+    communities = steps.communities(most, rng, inputs.serial_louvain)
+    sizes, volumes = np.bincount(communities), np.bincount(communities, steps.degrees)
     largest = np.lexsort((-volumes, -sizes))[:count]
     regions = np.full(len(sizes), -1, np.int32)
     regions[largest] = np.arange(len(largest))
@@ -78,7 +80,9 @@ class Position(Part, tag="part.position"):
 
     @classmethod
     def fit(cls, inputs: Inputs, width: int, rng: np.random.Generator) -> tuple[Self, Array]:
-        steps, regions = inputs.steps, _regions(inputs, inputs.region_count(width), rng)
+        steps, n = inputs.steps, inputs.graph.num_nodes
+        affordable = int(np.clip(2**27 // n // 32 * 32, 256, inputs.regions))
+        regions = _regions(inputs, max(affordable, width), rng)
         volumes = np.bincount(regions + 1, steps.degrees)[1:]
         odds = steps.degrees.sum(dtype=np.float64) / np.where(volumes > 1e-20, volumes, np.inf)
         reach = steps.log_marks(regions, odds, HOPS)

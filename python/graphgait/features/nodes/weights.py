@@ -23,6 +23,7 @@ from graphgait.features.nodes.relations import Relations
 from graphgait.features.nodes.role import Role
 from graphgait.features.preparation import Preparation, is_informative
 from graphgait.graph import Graph
+from graphgait.graph.adjacency import Steps
 from graphgait.walks import WalkPlan
 
 #: The principal components in which agreement is measured. Later ones are mostly noise.
@@ -30,8 +31,8 @@ LEADING = 16
 MAX_DIM = 512
 #: Without features, more columns than this add mostly noise.
 FEATURELESS_DIM = 256
-#: Beside features, positions have at most this many columns, and tell apart this many regions.
-POSITION_DIM, REGIONS = 128, 512
+#: Beside features, positions tell apart at most this many regions.
+REGIONS = 512
 
 
 class Measures(NamedTuple):
@@ -55,26 +56,22 @@ def _correlation(a: Array, b: Array) -> float:
     return float(np.vdot(a, b) / (np.sqrt(np.vdot(a, a) * np.vdot(b, b)) or 1))
 
 
-def _modularity(inputs: Inputs, width: int, rng: np.random.Generator) -> float:
-    """The modularity of Louvain's communities, from a sample of arcs. They are merged from the
-    regions that positions of this width need anyway."""
-    steps = inputs.steps
+def _modularity(steps: Steps, rng: np.random.Generator) -> float:
+    """The modularity of Louvain's communities, from a sample of arcs."""
     g, total = steps.graph, steps.degrees.sum(dtype=np.float64)
     if not total:
         return 0.0
-    regions = inputs.communities(inputs.region_count(width), rng)
-    communities = steps.communities(g.num_nodes, rng, start=regions)
+    communities = steps.communities(g.num_nodes, rng)
     arcs = rng.integers(len(g.indices), size=SAMPLE_ROWS)
     stays = communities[g.indptr.searchsorted(arcs, "right") - 1] == communities[g.indices[arcs]]
     inside = np.average(stays, weights=None if steps.values is None else steps.values[arcs] + 1e-30)
     return float(inside - np.square(np.bincount(communities, steps.degrees) / total).sum())
 
 
-def _structure(inputs: Inputs, rng: np.random.Generator) -> float:
+def _structure(steps: Steps, rng: np.random.Generator) -> float:
     """A random graph of mean degree d has communities too, of modularity about 1/√d."""
-    steps = inputs.steps
     by_chance = np.sqrt(np.count_nonzero(steps.degrees) / max(len(steps.graph.indices), 1))
-    return _modularity(inputs, POSITION_DIM, rng) - float(by_chance)
+    return _modularity(steps, rng) - float(by_chance)
 
 
 def edge_correlations(inputs: Inputs, rng: np.random.Generator) -> tuple[float, float, float]:
@@ -94,7 +91,7 @@ def edge_correlations(inputs: Inputs, rng: np.random.Generator) -> tuple[float, 
 
 def measure(inputs: Inputs, rng: np.random.Generator) -> Measures:
     """The measures of a graph with features."""
-    return Measures(*edge_correlations(inputs, rng), _structure(inputs, rng))
+    return Measures(*edge_correlations(inputs, rng), _structure(inputs.steps, rng))
 
 
 def rising(value: float, halfway: float, power: int = 2) -> float:
@@ -138,24 +135,23 @@ def with_features(found: Measures, num_nodes: int, columns: int) -> Plan:
         Neighbourhood: 256 // halved,
         Community: 128,
         AdjacencyRows: 64 // halved,
-        Position: POSITION_DIM // halved,
+        Position: 128 // halved,
         Role: 0,
     }
     alike = rising(found.homophily - num_nodes**-0.5, 0.27, power=4)  # less its standard error
     return {k: (_between(elsewhere[k], where_alike[k], alike), widths[k]) for k in widths}
 
 
-def without_features(inputs: Inputs, dim: int, rng: np.random.Generator) -> Plan:
+def without_features(steps: Steps, dim: int, rng: np.random.Generator) -> Plan:
     """The plan for embeddings of this width.
 
     In a large graph, strong roles would put a node nearer some distant node than its own group. In
     a small one they count more, and most where it has no communities: positions are then noise,
     which its few labels cannot outvote, and below a few hundred nodes they count less.
     """
-    n = inputs.graph.num_nodes
-    smallness = max(1 - n / 20_000, 0)
-    unstructured = 1 - rising(_modularity(inputs, dim, rng), 0.25, power=4) if smallness else 0
-    links = 1 - unstructured * (1 - rising(n, 300))
+    smallness = max(1 - steps.graph.num_nodes / 20_000, 0)
+    unstructured = 1 - rising(_modularity(steps, rng), 0.25, power=4) if smallness else 0
+    links = 1 - unstructured * (1 - rising(steps.graph.num_nodes, 300))
     return {
         Position: (links, dim),
         AdjacencyRows: (0.35 * links, int(np.clip(dim // 4, 1, 64))),
@@ -213,7 +209,7 @@ def planned(
     inputs, preparation = prepared_inputs(g, table, width, rng, is_supervised, y, not is_supervised)
     more = of_the_edge_table(g, is_supervised)
     if preparation is None:
-        return inputs, None, without_features(inputs, dim or FEATURELESS_DIM, rng) | more, {}
+        return inputs, None, without_features(inputs.steps, dim or FEATURELESS_DIM, rng) | more, {}
     found = measure(inputs, rng)
     return (
         inputs,

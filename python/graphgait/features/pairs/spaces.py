@@ -64,7 +64,8 @@ class Space(Record, tag="space"):
             )
 
         by_block = [padded(np.array(list(block.forms.values()))) for block in blocks]
-        forms = block_diag(*by_block).astype(np.float32)
+        # Three bfloat16 factors have an exact product, so a pair's order cannot change a form.
+        forms = linalg.widened(linalg.narrowed(block_diag(*by_block)))
         names = tuple(name for block in blocks for name in block.forms)
         z = blocks[0].rows
         halves = linalg.by_blocks(len(z), forms.shape[1], rows_of, compact=True)

@@ -108,7 +108,8 @@ class InputMaker:
         self, models: list[FoldModel], nodes: list[Array]
     ) -> tuple[list[PropagatedLabels], PropagatedLabels]:
         """Each model's propagated labels at its nodes, and the last one's at all nodes."""
-        together, found = max(PROPAGATED_COLUMNS // len(self.propagation.class_prior), 1), []
+        together = max(PROPAGATED_COLUMNS // len(self.propagation.class_prior), 1)
+        found: list[PropagatedLabels] = []
         for first in progress.bar("folds", range(0, len(models), together), leave=False):
             some = slice(first, first + together)
             seed_sets = [model.seeds for model in models[some]]

@@ -29,13 +29,11 @@ const ITEM_ARCS: usize = 1 << 14;
 
 /// How communities are found.
 #[derive(Clone, Copy)]
-pub struct Louvain<'a> {
+pub struct Louvain {
     /// The most nodes in a community.
     pub most: u32,
     /// The seed of the order in which nodes are visited.
     pub seed: u64,
-    /// Each node's community to start from, which is then only merged with others.
-    pub start: Option<&'a [u32]>,
     /// Whether to work as version 0.2 did, whose checkpoints need the same communities: nodes move
     /// one by one even in a large graph, and each level is made from the last.
     pub is_serial: bool,
@@ -303,12 +301,10 @@ pub fn partition(
     settings: Louvain,
     exec: &Exec,
 ) -> Result<Vec<u32>> {
-    let (n, mut start) = (graph.num_nodes(), settings.start);
+    let n = graph.num_nodes();
     require!(
-        degrees.len() == n
-            && values.is_none_or(|values| values.len() == graph.indices().len())
-            && start.is_none_or(|own| own.len() == n && own.iter().all(|&c| (c as usize) < n)),
-        "the arrays of a partition do not fit the graph"
+        degrees.len() == n && values.is_none_or(|values| values.len() == graph.indices().len()),
+        "the weights of a partition do not fit the graph"
     );
     let mut masses: Vec<_> = degrees.iter().map(|&volume| Mass { nodes: 1, volume }).collect();
     let mut of_node: Vec<u32> = (0..narrow(n)).collect();
@@ -319,13 +315,10 @@ pub fn partition(
             None => finest,
             Some(c) => Level { indptr: &c.indptr, indices: &c.indices, values: Some(&c.values) },
         };
-        let mut community = match start {
-            Some(given) => given.to_vec(),
-            None => level.group(&masses, settings, &mut stream, exec)?,
-        };
+        let mut community = level.group(&masses, settings, &mut stream, exec)?;
         let count = renumber(&mut community);
         of_node.iter_mut().for_each(|c| *c = community[*c as usize]);
-        if start.take().is_none() && 10 * count >= 9 * masses.len() {
+        if 10 * count >= 9 * masses.len() {
             return Ok(of_node);
         }
         let mut merged = vec![Mass::default(); count];
