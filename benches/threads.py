@@ -83,13 +83,16 @@ def _kernel_case(call: str, graph: str) -> Case:
     return lambda t: gg.knn(x[100:], 10, "dot", queries=x[:100], num_threads=t), None
 
 
-def cell(environment: str, call: str, graph: str) -> Result:
-    """The thread counts take turns, for up to five rounds or about twenty seconds."""
-    is_kernel = call.startswith(("walks", "knn"))
-    work, score = (_kernel_case if is_kernel else _model_case)(call, graph)
-    (work if is_kernel else _model_case(call, "1000")[0])(2)  # imports, and caches
+def _is_kernel(call: str) -> bool:
+    return call.startswith(("walks", "knn"))
+
+
+def cell(environment: str, call: str, graph: str, turn: int = 0) -> Result:
+    """The thread counts take turns, for up to five rounds or a few seconds."""
+    work, score = (_kernel_case if _is_kernel(call) else _model_case)(call, graph)
+    (work if _is_kernel(call) else _model_case(call, "1000")[0])(2)  # imports, and caches
     times: dict[int, list[float]] = {2: [], 1: []} if environment == "bench" else {2: []}
-    while len(times[2]) < 5 and sum(map(sum, times.values())) < 7 * sum(times):
+    while len(times[2]) < 5 and sum(times[2]) < (1.5 if _is_kernel(call) else 7):
         for threads, own in times.items():
             result = None  # frees the last one first
             seconds, result = timed(lambda t=threads: work(t))
@@ -98,15 +101,28 @@ def cell(environment: str, call: str, graph: str) -> Result:
     return medians | {"score": score and score(result)}
 
 
+def _both_versions(bench: Bench, call: str, graph: str) -> list[Result]:
+    """A shared machine's speed drifts, so in short cases the versions take three turns each."""
+    found: dict[str, list[Result]] = {"bench": [], "0.2.0": []}
+    for turn in [{"turn": turn} for turn in range(3)] if _is_kernel(call) else [{}]:
+        for environment, own in found.items():
+            job = {"call": call, "graph": graph, "environment": environment} | turn
+            own += filter(None, bench.run("threads:cell", [job], python=python_of(environment)))
+    return [
+        {
+            key: statistics.median(values)
+            for key in ("on_1", "on_2", "score")
+            if (values := [result[key] for result in own if result.get(key)])
+        }
+        for own in found.values()
+    ]
+
+
 def run(bench: Bench) -> None:
     rows = []
     for call, graphs in ({"embed": ("5000",)} if bench.quick else CALLS).items():
         for graph in graphs:
-            job = {"call": call, "graph": graph}
-            ours, old = (
-                bench.run("threads:cell", [job | {"environment": e}], python=python_of(e))[0]
-                for e in ("bench", "0.2.0")
-            )
+            ours, old = _both_versions(bench, call, graph)
             one, two = ours.get("on_1"), ours.get("on_2")
             serial = f"{max(2 * two / one - 1, 0):.0%}" if ours else "-"
             rows.append(

@@ -97,9 +97,7 @@ impl Changes {
             self.rows.resize(count, (0, 0.0));
             self.values.resize(count * dim, 0);
         }
-        let mut later = rows.clone().skip(AHEAD / 3);
         for (key, visits, new) in rows {
-            later.next().inspect(|&(key, ..)| matrices.prefetch(key));
             self.bounds[shard(key)] -= 1;
             let place = self.bounds[shard(key)];
             // One visit at the default rate corrects a quarter; many correct nearly all.
