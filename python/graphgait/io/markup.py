@@ -34,43 +34,32 @@ class Document(NamedTuple):
     label: str | None = None
 
 
-def _namespace(element: ElementTree.Element) -> str:
-    """How its tag starts. Whole tags are found several times as fast as those with `{*}`."""
-    return element.tag[: element.tag.find("}") + 1]
-
-
 def _only_graph(root: ElementTree.Element) -> ElementTree.Element:
-    hyperedges = list(root.iter(f"{_namespace(root)}hyperedge"))
-    if len(graphs := root.findall("{*}graph")) != 1 or hyperedges:
+    if len(graphs := root.findall("{*}graph")) != 1 or root.find(".//{*}hyperedge") is not None:
         raise InputError(f"it holds {len(graphs)} graphs, or hyperedges; save one plain graph")
     return graphs[0]
 
 
 def _graphml(stream: Any) -> Document:
     root, found = ElementTree.fromstring(sources.read_whole(stream)), Document({}, [])
-    names = {k.attrib["id"]: k.get("attr.name", k.attrib["id"]) for k in root.iterfind("{*}key")}
+    names = {k.get("id"): k.get("attr.name", k.attrib["id"]) for k in root.iterfind("{*}key")}
     defaults: dict[str, Attributes] = {"node": {}, "edge": {}}
     for key, kind in product(root.iterfind("{*}key[{*}default]"), defaults):
         if key.get("for", "all") in (kind, "all"):
-            defaults[kind][names[key.attrib["id"]]] = key.findtext("{*}default")
-
-    space = _namespace(outermost := _only_graph(root))
+            defaults[kind][names[key.get("id")]] = key.findtext("{*}default")
 
     def attributes(element: ElementTree.Element, kind: str) -> Attributes:
-        own = defaults[kind].copy()
-        for data in element.findall(f"{space}data"):
-            if not len(data):
-                own[names.get(key := data.attrib["key"], key)] = data.text
-        return own
+        plain = (data for data in element.findall("{*}data") if not len(data))
+        return defaults[kind] | {names.get(d.get("key"), d.attrib["key"]): d.text for d in plain}
 
-    for graph in outermost.iter(outermost.tag):
+    for graph in [_only_graph(root), *root.iterfind(".//{*}node/{*}graph")]:
         usual = str(graph.get("edgedefault") == "directed").lower()
-        for node in graph.findall(f"{space}node"):
+        for node in graph.iterfind("{*}node"):
             found.nodes[node.attrib["id"]] = attributes(node, "node")
-        for edge in graph.findall(f"{space}edge"):
-            given = edge.attrib
-            is_arc = given.get("directed", usual) in ("true", "1")
-            found.edges.append((given["source"], given["target"], is_arc, attributes(edge, "edge")))
+        for edge in graph.iterfind("{*}edge"):
+            ends = edge.attrib["source"], edge.attrib["target"]
+            is_arc = edge.get("directed", usual) in ("true", "1")
+            found.edges.append((*ends, is_arc, attributes(edge, "edge")))
     return found
 
 

@@ -60,6 +60,7 @@ class Mix(Record, tag="mix"):
             sample = list(map(inputs.sample, blocks))
             for rows, weight in zip(sample, mix.weights, strict=True):
                 rows *= np.float32(weight)
+            # Old checkpoints make their narrow mixes again, and need the same signs.
             mean, _, axes = linalg.principal_axes(sample, width, rng, single=mix.width > 256)
             mix = replace(mix, width=axes.shape[1], projection=Projection(mean, axes))
         if pad:
